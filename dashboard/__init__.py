@@ -1,0 +1,1 @@
+"""Pages, sign-in and reviews. Reads published runs; never fits a model."""

@@ -1,0 +1,1 @@
+"""The batch side: tables to records, features, models, validation and a published run."""

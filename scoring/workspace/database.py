@@ -1,0 +1,57 @@
+"""The one SQLite file for what people write: accounts, reviews, patient marks and the audit log."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import cache
+from pathlib import Path
+
+from assets import ASSETS
+from scoring.errors import InputError
+
+FILE_NAME = "riskboard.sqlite"
+
+
+@contextmanager
+def database(workspace: Path, *, write: bool = False) -> Iterator[sqlite3.Connection]:
+    """One transaction on the migrated database. Writers queue, so read-then-write loses nothing."""
+    path = workspace / FILE_NAME
+    if not path.exists():
+        workspace.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.touch(mode=0o600)
+    with closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as connection:
+        connection.row_factory = sqlite3.Row
+        connection.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
+        _migrate(connection)
+        with connection:
+            connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            yield connection
+
+
+@cache
+def _migrations() -> list[Path]:
+    return sorted((ASSETS / "migrations").glob("*.sql"))
+
+
+def _version(connection: sqlite3.Connection) -> int:
+    return connection.execute("PRAGMA user_version").fetchone()[0]
+
+
+def _migrate(connection: sqlite3.Connection) -> None:
+    latest = len(_migrations())
+    if _version(connection) == latest:
+        return
+    if _version(connection) > latest:
+        raise InputError("This workspace was written by a newer Riskboard. Upgrade Riskboard to open it.")
+    connection.execute("PRAGMA journal_mode = WAL")
+    with connection:
+        connection.execute("BEGIN IMMEDIATE")
+        for script in _migrations()[_version(connection) :]:
+            # executescript would commit first, and a crash could then leave half a migration.
+            statement = ""
+            for line in script.read_text(encoding="utf-8").splitlines(keepends=True):
+                statement += line
+                if sqlite3.complete_statement(statement):
+                    connection.execute(statement)
+                    statement = ""
+        connection.execute(f"PRAGMA user_version = {latest}")
