@@ -1,0 +1,11 @@
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Reference data that may not be redistributed, kept beside the checkout."""
+    folder = Path(__file__).resolve().parents[2] / "shared"
+    assert folder.is_dir(), "Tests marked `outside` need the reference data in ../shared."
+    return folder
