@@ -7,7 +7,7 @@ CREATE TABLE patient_marks (
 );
 
 -- Keyed digests, so that the list of erased people does not itself name them.
-CREATE TABLE forgotten (digest TEXT PRIMARY KEY);
+CREATE TABLE forgotten (digest TEXT PRIMARY KEY, finished INTEGER NOT NULL DEFAULT 0);
 
 CREATE TABLE workspace_key (secret BLOB NOT NULL);
 INSERT INTO workspace_key VALUES (randomblob(32));

@@ -1,0 +1,127 @@
+"""What a run says about itself. It holds no patient data."""
+
+from datetime import date, datetime
+from typing import Literal
+
+from pydantic import BaseModel
+
+FORMAT_VERSION = 1
+
+
+class InputInfo(BaseModel):
+    """How to put one stored input into words."""
+
+    label: str
+    kind: str
+    unit: str = ""
+    family: str = ""
+    phrase: str = ""
+    absent: str = ""
+
+
+class FlowStep(BaseModel):
+    label: str
+    remaining: int
+
+
+class Development(BaseModel):
+    """How a model was fitted and where its performance figures come from."""
+
+    design: Literal["later_period", "folds", "external", "supplied"]
+    description: str
+    training_index: date | None = None
+    validation_index: date | None = None
+    outcomes_to: date | None = None
+    horizon_days: int | None = None
+    flow: list[FlowStep] = []
+    people: int = 0
+    events: int = 0
+    parameters: int = 0
+    riley_minimum: int | None = None
+    leavers: str = ""
+    dropped_inputs: list[str] = []
+    notices: list[str] = []
+
+
+class ModelEntry(BaseModel):
+    id: str
+    title: str
+    origin: Literal["records", "scores", "table"]
+    as_of: date
+    development: Development
+    variant: str = ""
+    study: str = ""
+    description: str = ""
+    population: str = ""
+    paper: str = ""
+    limits: list[str] = []
+    # Models with the same key predict the same thing over the same horizon, so they can be compared.
+    outcome_key: str = ""
+    horizon_months: int | None = None
+    audience: Literal["gp", "hospital"] = "gp"
+    cutoff: str = "top-5"
+    featured: bool = True
+    purpose: Literal["care", "planning", "sensitive"] = "care"
+    cohort: list[str] = []
+    inputs: list[str] = []
+    # Wording for a model that brings its own inputs; the others use the manifest's.
+    own_inputs: dict[str, InputInfo] = {}
+    scored: int = 0
+    has_outcomes: bool = False
+    # Oldest first, ending at `as_of`. Back-filled dates were scored afterwards, by today's model.
+    trend_dates: list[date] = []
+    back_filled: list[date] = []
+    better_model: str | None = None
+    notices: list[str] = []
+    recipe_hash: str = ""
+    model_hash: str = ""
+
+
+class Unit(BaseModel):
+    """A practice or a hospital."""
+
+    name: str
+    region: str | None = None
+    merged_into: str | None = None
+
+
+class FeedInfo(BaseModel):
+    first: date
+    complete_to: date
+    rows: int
+    declared: bool
+
+
+class Manifest(BaseModel):
+    format_version: int = FORMAT_VERSION
+    run_id: str = ""
+    # The run that was live when this one was published. Trends follow this chain.
+    previous_run: str | None = None
+    as_of: date
+    published_at: datetime | None = None
+    # False while the workspace holds only scores files and ready-made tables.
+    from_records: bool = False
+    simulated: bool = False
+    models: dict[str, ModelEntry] = {}
+    # Why each remaining model did not run.
+    refused: dict[str, str] = {}
+    inputs: dict[str, InputInfo] = {}
+    feeds: dict[str, FeedInfo] = {}
+    provides: list[str] = []
+    file_hashes: dict[str, str] = {}
+    patients: int = 0
+    regions: list[str] = []
+    practices: dict[str, Unit] = {}
+    hospitals: dict[str, Unit] = {}
+    specialties: list[str] = []
+    # The patients table's other columns that have few enough values to filter by.
+    filters: dict[str, list[str]] = {}
+    notices: list[str] = []
+
+    def current_practice(self, practice: str) -> str:
+        """The practice that this one has become, through any mergers."""
+        seen = set()
+        while practice not in seen and (unit := self.practices.get(practice)) and unit.merged_into:
+            seen.add(practice)
+            practice = unit.merged_into
+        return practice
