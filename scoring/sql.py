@@ -20,7 +20,7 @@ def connect(spill_folder: Path | None = None, **settings: str) -> duckdb.DuckDBP
 
 
 def literal(text: object) -> str:
-    return "'" + str(text).replace("'", "''") + "'"
+    return "'" + str(text).replace("'", "''").replace("\0", "") + "'"
 
 
 def identifier(name: str) -> str:

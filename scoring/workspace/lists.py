@@ -1,0 +1,152 @@
+"""Patient lists. The `list` command and the pages both come here, so they cannot disagree."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import duckdb
+
+from scoring.sql import literal
+from scoring.workspace.cutoffs import Cutoff
+from scoring.workspace.population import Scope, in_scope, latest_status, matches_search
+from scoring.workspace.run import Run, cursor
+from scoring.workspace.status import Overrides
+from scoring.workspace.views import SLIPPING, VIEWS
+
+# Each model keeps these patients, and all who are rising, ready joined to their details and reasons.
+SHORTLIST = (Cutoff("top", 10), Cutoff("above", 50))
+
+SORTS = {
+    "risk": "risk DESC",
+    "change": "risk - previous_risk DESC NULLS LAST, risk DESC",
+    "name": "lower(coalesce(name, patient_id))",
+    "age": "age DESC NULLS LAST, risk DESC",
+    "last_gp_contact": "days_since_gp DESC NULLS FIRST, risk DESC",
+}
+
+
+@dataclass(frozen=True)
+class ListQuery:
+    model: str
+    cutoff: Cutoff
+    scope: Scope
+    # "gp": registered patients. "hospital": those seen in the last 12 months. None: either.
+    audience: Literal["gp", "hospital"] | None = None
+    region: str | None = None
+    practice: str | None = None
+    hospital: str | None = None
+    specialty: str | None = None
+    usual_gp: str | None = None
+    extra: tuple[tuple[str, str], ...] = ()
+    search: str = ""
+    view: str | None = None
+    # Rank within each practice, in place of the whole scored population.
+    within_practice: bool = False
+    # The patients who fall short of the cutoff, in place of those who meet it.
+    below_cutoff: bool = False
+    sort: str = "risk"
+    limit: int | None = None
+    offset: int = 0
+
+
+def list_rows(run: Run, query: ListQuery, overrides: Overrides) -> duckdb.DuckDBPyRelation:
+    """The rows, in order: every column of the scores and patients files, `percentile`, `listed`,
+    `arrival` (new, returning or NULL) and a flag for each sign of slipping through."""
+    limit = "ALL" if query.limit is None else int(query.limit)
+    return cursor().sql(
+        f"{_matching(run, query, overrides, _shortlist_serves(run, query, overrides))} "
+        f"ORDER BY {SORTS[query.sort]}, patient_id LIMIT {limit} OFFSET {int(query.offset)}"
+    )
+
+
+def list_size(run: Run, query: ListQuery, overrides: Overrides) -> tuple[int, float]:
+    """How many patients match, whatever the limit, and how many of them are expected to have the outcome."""
+    return _size(_matching(run, query, overrides, _within_shortlist(query)))
+
+
+def _size(matching: str) -> tuple[int, float]:
+    return cursor().sql(f"SELECT count(*), coalesce(sum(risk), 0) FROM ({matching})").fetchall()[0]
+
+
+def meets(cutoff: Cutoff, prefix: str = "") -> str:
+    risk, ahead = duckdb.ColumnExpression(f"{prefix}risk"), duckdb.ColumnExpression(f"{prefix}ahead")
+    return str(cutoff.holds(risk, ahead))
+
+
+def joined(run: Run, model_id: str) -> str:
+    return f"(FROM {run.source('scores', model_id)} JOIN {run.source('patients')} USING (patient_id))"
+
+
+def _below(query: ListQuery) -> bool:
+    return query.below_cutoff or bool(query.view and VIEWS[query.view].below_cutoff)
+
+
+def _within_shortlist(query: ListQuery) -> bool:
+    if query.within_practice:
+        return False
+    if query.view == "rising":
+        return True
+    top, above = SHORTLIST
+    inside = {"top": query.cutoff.percent <= top.percent, "above": query.cutoff.percent >= above.percent}
+    return not _below(query) and inside.get(query.cutoff.kind, False)
+
+
+def _shortlist_serves(run: Run, query: ListQuery, overrides: Overrides) -> bool:
+    """Also true when the shortlist's head alone fills a page that is sorted by risk."""
+    if _within_shortlist(query):
+        return True
+    if query.within_practice or query.sort != "risk" or query.limit is None:
+        return False
+    needed = query.offset + query.limit
+    head = " OR ".join(meets(cutoff) for cutoff in SHORTLIST)
+    return _size(f"FROM ({_matching(run, query, overrides, True)}) WHERE {head} LIMIT {needed}")[0] == needed
+
+
+def _matching(run: Run, query: ListQuery, overrides: Overrides, shortlist: bool) -> str:
+    rows = run.source("shortlist", query.model) if shortlist else joined(run, query.model)
+    rows = f"(SELECT *, 100 - ahead AS percentile FROM {rows})"
+    if query.within_practice:
+        ranks = ", ".join(
+            f"{_ahead_in_practice(p + 'risk')} AS {p}ahead" for p in ("", "previous_", "earlier_")
+        )
+        rows = f"(SELECT * REPLACE ({ranks}) FROM {rows})"
+    listed = meets(query.cutoff)
+    compared = len(run.entry(query.model).trend_dates) > 1
+    arrival = (
+        f"CASE WHEN NOT ({listed} AND {compared}) OR {meets(query.cutoff, 'previous_')} THEN NULL "
+        f"WHEN {meets(query.cutoff, 'earlier_')} THEN 'returning' ELSE 'new' END"
+    )
+    signs = ", ".join(f"coalesce({sql}, false) AS {name}" for name, (_, sql) in SLIPPING.items())
+    conditions = [f"NOT {listed}" if _below(query) else listed, *_filters(run, query, overrides)]
+    return (
+        f"FROM (SELECT *, {listed} AS listed, {arrival} AS arrival, {signs} FROM {rows}) "
+        f"WHERE {' AND '.join(f'({each})' for each in conditions)}"
+    )
+
+
+def _ahead_in_practice(risk: str) -> str:
+    rank = f"rank() OVER (PARTITION BY practice ORDER BY {risk} DESC NULLS LAST)"
+    people = f"count({risk}) OVER (PARTITION BY practice)"
+    return f"CASE WHEN {risk} IS NOT NULL THEN 100 * ({rank} - 1) / {people} END"
+
+
+def _filters(run: Run, query: ListQuery, overrides: Overrides) -> list[str]:
+    manifest = run.manifest
+    for_hospital = query.audience == "hospital" or (query.hospital and not query.practice)
+    # Someone who has left their practice is still the hospital's patient.
+    allowed = "('', 'moved')" if for_hospital and not query.scope.practices else "('')"
+    conditions = [
+        in_scope(manifest, query.scope),
+        f"coalesce({latest_status(manifest, overrides)}, '') IN {allowed}",
+        matches_search(query.search),
+    ]
+    if query.audience:
+        conditions.append("registered" if query.audience == "gp" else "seen_in_hospital")
+    practice = query.practice and manifest.current_practice(query.practice)
+    equal = {"region": query.region, "practice": practice, "usual_gp": query.usual_gp}
+    equal |= {f"extra[{literal(name)}]": value for name, value in query.extra}
+    conditions += [f"{column} = {literal(value)}" for column, value in equal.items() if value]
+    held = {"hospitals": query.hospital, "specialties": query.specialty}
+    conditions += [f"list_contains({column}, {literal(value)})" for column, value in held.items() if value]
+    if query.view:
+        conditions.append(VIEWS[query.view].condition)
+    return conditions

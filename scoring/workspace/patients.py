@@ -1,0 +1,87 @@
+"""Finding patients, and everything that a run holds about one. Callers authorise with `find_patients` first."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from scoring.sql import identifier, literal
+from scoring.workspace.population import Scope, in_scope, is_among, latest_status, matches_search
+from scoring.workspace.run import Run, cursor
+from scoring.workspace.status import Overrides
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Row = dict[str, Any]
+
+
+def rows_of(sql: str) -> list[Row]:
+    result = cursor().execute(sql)
+    names = [column[0] for column in result.description]
+    return [dict(zip(names, values, strict=True)) for values in result.fetchall()]
+
+
+def find_patients(run: Run, scope: Scope, overrides: Overrides, patient_ids: Sequence[str]) -> list[Row]:
+    """Those of these patients who are in scope, each with their latest `status`."""
+    return _patients(run, scope, overrides, is_among("patient_id", patient_ids), "")
+
+
+def search_patients(run: Run, scope: Scope, overrides: Overrides, text: str, limit: int = 20) -> list[Row]:
+    """Listed or not. An exact id or record number comes first."""
+    exact = f"coalesce({literal(text.strip())} IN (patient_id, record_number), false)"
+    order = f"ORDER BY {exact} DESC, name, patient_id LIMIT {int(limit)}"
+    return _patients(run, scope, overrides, matches_search(text), order) if text.strip() else []
+
+
+def _patients(run: Run, scope: Scope, overrides: Overrides, condition: str, order: str) -> list[Row]:
+    return rows_of(
+        f"SELECT * REPLACE ({latest_status(run.manifest, overrides)} AS status) FROM {run.source('patients')} "
+        f"WHERE {in_scope(run.manifest, scope)} AND {condition} {order}"
+    )
+
+
+def patient_scores(run: Run, patient_id: str) -> dict[str, Row]:
+    """The patient's row in the scores of each model that applies to them."""
+    selects = [
+        f"SELECT {literal(model_id)} AS model, *, 100 - ahead AS percentile "
+        f"FROM {run.source('scores', model_id)} WHERE patient_id = {literal(patient_id)}"
+        for model_id in run.manifest.models
+    ]
+    return {row["model"]: row for row in rows_of(" UNION ALL ".join(selects))}
+
+
+def patient_inputs(run: Run, model_id: str, patient_ids: Sequence[str]) -> "pd.DataFrame":
+    """The very values that the model used, indexed by patient id."""
+    columns = ", ".join(identifier(name) for name in ["patient_id", *run.entry(model_id).inputs])
+    sql = f"SELECT {columns} FROM {run.inputs_source(model_id)} WHERE {is_among('patient_id', patient_ids)}"
+    return cursor().sql(sql).to_arrow_table().to_pandas().set_index("patient_id")
+
+
+def why_not_scored(run: Run, patient_id: str) -> dict[str, str]:
+    """For each model that does not apply to the patient, the first of its criteria that they miss."""
+    entries = run.manifest.models.values()
+    criteria = sorted({name for entry in entries for name in entry.cohort})
+    met: Row = {}
+    if criteria:
+        columns = ", ".join(identifier(name) for name in criteria)
+        found = rows_of(
+            f"SELECT {columns} FROM {run.source('inputs')} WHERE patient_id = {literal(patient_id)}"
+        )
+        met = found[0] if found else {}
+    reasons = {}
+    for entry in entries:
+        if entry.origin != "records":
+            reasons[entry.id] = "Not in this model's file"
+        elif not met:
+            reasons[entry.id] = "No current records"
+        elif missed := [name for name in entry.cohort if not met[name]]:
+            reasons[entry.id] = run.manifest.inputs[missed[0]].absent
+    return reasons
+
+
+def patient_history(run: Run, patient_id: str, key: str) -> list[Row]:
+    """`key` is contacts, conditions or medicines. Empty where the run has no records."""
+    if not run.file(f"{key}.parquet").exists():
+        return []
+    return rows_of(
+        f"SELECT * EXCLUDE (patient_id) FROM {run.source(key)} WHERE patient_id = {literal(patient_id)}"
+    )

@@ -1,0 +1,102 @@
+"""Rolling back, pruning and backing up."""
+
+import shutil
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from scoring.errors import InputError
+from scoring.workspace.database import FILE_NAME
+from scoring.workspace.directory import write_directory, write_parquet
+from scoring.workspace.publish import carry_over, publish, writing
+from scoring.workspace.run import LIVE_POINTER, Run, all_runs, cursor, lineage, require_live_run
+
+# Written afresh for every run, by `write_directory` and `publish`.
+DERIVED = {"manifest.json", "patients.parquet", "shortlist.parquet"}
+# Trends and monitoring need none of these.
+BULKY = {"patients", "inputs", "contacts", "conditions", "medicines", "shortlist", "people", "predictions"}
+
+
+def draft_from(run: Run, scratch: Path, without_model: str | None = None) -> Run:
+    """A new run that starts out sharing this one's files."""
+    draft = Run(run.workspace, scratch / "run", run.manifest.model_copy(deep=True))
+    draft.folder.mkdir()
+    for path in run.folder.rglob("*"):
+        left_out = without_model and path.parent == run.folder / "models" / without_model
+        if path.is_file() and path.name not in DERIVED and not left_out:
+            carry_over(path, draft.folder / path.relative_to(run.folder))
+    draft.manifest.models.pop(without_model or "", None)
+    return draft
+
+
+def roll_back(workspace: Path, run_id: str | None) -> Run:
+    """Publish an earlier run's scores again, under the latest known statuses and practices."""
+    with writing(workspace) as scratch:
+        live = require_live_run(workspace)
+        wanted = run_id or live.manifest.previous_run
+        earlier = next((run for run in all_runs(workspace) if run.manifest.run_id == wanted), None)
+        if earlier is None:
+            missing = f"There is no run '{run_id}'" if run_id else "There is no earlier run"
+            raise InputError(f"{missing}. `riskboard runs` lists them.")
+        if earlier.pruned:
+            raise InputError(f"Run {wanted} was pruned, so it cannot be served. Score its tables again.")
+        draft = draft_from(earlier, scratch)
+        draft.manifest.practices |= live.manifest.practices
+        if live.manifest.as_of < earlier.manifest.as_of:
+            known = earlier.file("patients.parquet")
+        else:
+            known = scratch / "known.parquet"
+            write_parquet(cursor(), _with_latest_status(earlier, live), known)
+        write_directory(draft, known)
+        return publish(draft)
+
+
+def _with_latest_status(earlier: Run, live: Run) -> str:
+    latest = ", ".join(
+        f"CASE WHEN live.in_records THEN live.{name} ELSE earlier.{name} END AS {name}"
+        for name in ("status", "practice", "registered", "usual_gp", "region")
+    )
+    return (
+        f"SELECT earlier.* REPLACE ({latest}) FROM {earlier.source('patients')} AS earlier "
+        f"LEFT JOIN {live.source('patients')} AS live ON live.patient_id = earlier.patient_id"
+    )
+
+
+def prune(workspace: Path, keep: int) -> list[Run]:
+    """Slim all runs but the live one and those just before it, `keep` in all."""
+    with writing(workspace):
+        kept = list(lineage(require_live_run(workspace)))[:keep]
+        pruned = [run for run in all_runs(workspace) if run not in kept]
+        for run in pruned:
+            # First, as its absence is what marks the run as pruned.
+            run.file("patients.parquet").unlink(missing_ok=True)
+            for path in run.folder.rglob("*.parquet"):
+                if path.stem in BULKY:
+                    path.unlink()
+        return pruned
+
+
+def back_up(workspace: Path, target: Path) -> None:
+    """A consistent copy that is itself a workspace, made while people keep working."""
+    require_live_run(workspace)
+    if target.exists():
+        raise InputError(f"'{target}' already exists. Name a new folder for the backup.")
+    if target.resolve().is_relative_to(workspace.resolve()):
+        raise InputError("A backup inside the workspace would be lost with it. Name a folder elsewhere.")
+    with writing(workspace):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial = Path(tempfile.mkdtemp(prefix=f"{target.name}.partial-", dir=target.parent))
+        try:
+            skipped = shutil.ignore_patterns("scratch", "write.lock", f"{FILE_NAME}*", LIVE_POINTER)
+            shutil.copytree(workspace, partial, ignore=skipped, dirs_exist_ok=True)
+            if (workspace / FILE_NAME).exists():
+                with (
+                    closing(sqlite3.connect(workspace / FILE_NAME, timeout=30)) as source,
+                    closing(sqlite3.connect(partial / FILE_NAME)) as copy,
+                ):
+                    source.backup(copy)
+            shutil.copy(workspace / LIVE_POINTER, partial)
+            partial.rename(target)
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)

@@ -1,0 +1,31 @@
+"""The one-click views of a list, each a condition on its rows."""
+
+from typing import NamedTuple
+
+# The signs that someone is slipping through. Each is NULL where the tables cannot tell.
+SLIPPING = {
+    "no_recent_gp": ("No GP contact in 3 months", "gp_visits_12m >= 0 AND coalesce(days_since_gp, 999) > 91"),
+    "newly_registered": ("Newly registered", "registered_months < 12"),
+    "more_ed_than_gp": ("More ED than GP visits", "ed_visits_12m > gp_visits_12m"),
+    "recently_discharged": ("Discharged in the last 30 days", "days_since_discharge <= 30"),
+}
+
+
+class View(NamedTuple):
+    label: str
+    condition: str
+    audiences: tuple[str, ...] = ("gp", "hospital")
+    below_cutoff: bool = False
+
+
+VIEWS = {
+    "new": View("New this month", "arrival IS NOT NULL"),
+    "rising": View("Rising, under the cutoff", "change = 'rising'", below_cutoff=True),
+    "slipping": View("Slipping through", " OR ".join(f"({sql})" for _, sql in SLIPPING.values()), ("gp",)),
+    "under_18": View("Under 18", "age < 18", ("gp",)),
+    "mental_health": View("Mental health", "mental_health"),
+    "several": View("High on several models", "len(high_on) >= 2"),
+    "ed": View("ED attenders", "ed_visits_12m > 0", ("hospital",)),
+    "75_plus": View("75 and over", "age >= 75", ("hospital",)),
+    "discharged": View("Recently discharged", SLIPPING["recently_discharged"][1], ("hospital",)),
+}
