@@ -1,0 +1,1 @@
+"""How well predictions matched what happened. docs/validation.md gives the methods."""

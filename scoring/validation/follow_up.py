@@ -1,0 +1,106 @@
+"""What happened to people, allowing by Kaplan-Meier for those who left before the horizon."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from scoring.validation.discrimination import auc
+from scoring.validation.segments import Segments, ratio
+
+# lifelines compares pairs in pure Python. These pairs are a few percent of all, so a sample of them serves.
+CONCORDANCE_SAMPLE = 3000
+
+
+class FollowUp(NamedTuple):
+    """A case had the event by the horizon, a control reached it without; anyone else was censored."""
+
+    case: np.ndarray
+    control: np.ndarray
+    # The last day at risk, from 0. None when nobody is censored.
+    day: np.ndarray | None = None
+
+    def take(self, rows: np.ndarray) -> "FollowUp":
+        return FollowUp(self.case[rows], self.control[rows], None if self.day is None else self.day[rows])
+
+    def tally(self, cell: np.ndarray, shape: tuple[int, int], nested: bool = False) -> "Tally":
+        """People and events per cell. With `nested`, each column takes in those before it."""
+        days = 1 if self.day is None else int(self.day.max(initial=0)) + 1
+        slot = cell if self.day is None else cell * days + self.day
+        exits, events = (
+            np.bincount(each, minlength=shape[0] * shape[1] * days).reshape(*shape, days)
+            for each in (slot, slot[self.case])
+        )
+        if nested:
+            exits, events = exits.cumsum(axis=1), events.cumsum(axis=1)
+        people, seen = exits.sum(axis=2), events.sum(axis=2)
+        if self.day is None:
+            return Tally(people, seen, seen.astype(float))
+        survival = np.prod(1 - events / np.maximum(_at_risk(exits), 1), axis=2)
+        return Tally(people, seen, people * (1 - survival))
+
+    def weights(self, groups: Segments) -> np.ndarray | None:
+        """One over the chance of being still followed; 0 for the censored. They sum to Kaplan-Meier."""
+        if self.day is None:
+            return None
+        days = int(self.day.max()) + 1
+        slot = groups.codes * days + self.day
+        known = self.case | self.control
+        exits, events, lost = (
+            np.bincount(each, minlength=len(groups) * days).reshape(-1, days)
+            for each in (slot, slot[self.case], slot[~known])
+        )
+        staying = 1 - lost / np.maximum(_at_risk(exits) - events, 1)
+        followed = np.ones_like(staying)
+        followed[:, 1:] = np.cumprod(staying[:, :-1], axis=1)
+        return known / followed.ravel()[slot]
+
+
+class Tally(NamedTuple):
+    people: np.ndarray
+    events: np.ndarray
+    # The events there would have been had nobody left: people times the Kaplan-Meier risk.
+    observed: np.ndarray
+
+
+def follow_up(predictions: pd.DataFrame, horizon_days: int | None) -> tuple[FollowUp, np.ndarray]:
+    """Everyone's follow-up, and who can be assessed. With no times, an unknown outcome is left out."""
+    outcome = numbers(predictions["outcome"])
+    case, control = outcome > 0, outcome == 0
+    known = case | control
+    if horizon_days is None or "days" not in predictions or known.all() or not known.any():
+        return FollowUp(case, control), known
+    days = np.nan_to_num(numbers(predictions["days"]))
+    day = np.clip(np.ceil(days), 1, horizon_days).astype(np.intp) - 1
+    return FollowUp(case, control, np.where(control, horizon_days, day)), known | (days > 0)
+
+
+def concordance(followed: FollowUp, risk: np.ndarray) -> float:
+    """Harrell's C up to the horizon. Pairs of a case and a control are the AUC's, and are counted exactly."""
+    case, control, day = followed
+    area = auc(np.where(case | control, case, np.nan), risk).value
+    if day is None or not case.any():
+        return area
+    from lifelines.utils import concordance_index
+
+    early = np.flatnonzero(~control)
+    events = np.bincount(day[case], minlength=day.max() + 1)
+    early_pairs = float(events @ (_at_risk(np.bincount(day[early], minlength=len(events))) - events))
+    late_pairs = float(case.sum()) * control.sum()
+    # Taken evenly by risk and day, so that the order of the rows does not matter.
+    early = early[np.lexsort((case[early], day[early], risk[early]))][:: len(early) // CONCORDANCE_SAMPLE + 1]
+    try:
+        among_early = concordance_index(day[early], -risk[early], case[early])
+    except ZeroDivisionError:
+        return area
+    return float(
+        ratio(np.nan_to_num(area) * late_pairs + among_early * early_pairs, late_pairs + early_pairs)
+    )
+
+
+def numbers(column: pd.Series) -> np.ndarray:
+    return column.to_numpy(dtype=float, na_value=np.nan)
+
+
+def _at_risk(exits: np.ndarray) -> np.ndarray:
+    return exits[..., ::-1].cumsum(axis=-1)[..., ::-1]
