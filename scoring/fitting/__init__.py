@@ -1,0 +1,1 @@
+"""From features to a fitted, validated model: recipes, cohorts, periods and folds."""

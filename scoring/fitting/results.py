@@ -1,0 +1,28 @@
+"""What comes of training a recipe."""
+
+from typing import NamedTuple
+
+import pandas as pd
+
+from scoring.fitting.recipe import Recipe
+from scoring.models.model import Model
+from scoring.workspace.analysis import Analysis
+from scoring.workspace.manifest import Development
+
+
+class Trained(NamedTuple):
+    recipe: Recipe
+    model: Model
+    # Indexed by person. Each risk was made without that person's outcome.
+    predictions: pd.DataFrame
+    development: Development
+    analyses: list[Analysis]
+
+
+class Refused(NamedTuple):
+    recipe: Recipe
+    reason: str
+
+
+class CannotFit(Exception):
+    """These tables cannot support a model. The message says why, in plain words."""
