@@ -1,0 +1,46 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from scoring.validation.before_after import before_after
+from scoring.validation.drift import Profile, drift, profile
+
+
+def inputs(seed):
+    rng = np.random.default_rng(seed)
+    return pd.DataFrame(
+        {
+            "visits": rng.poisson(3, 5000),
+            "bmi": rng.normal(27, 4, 5000),
+            "seen": rng.random(5000) < 0.95,
+            "smoking": pd.Categorical(rng.choice(["never", "current"], 5000)),
+        }
+    )
+
+
+@pytest.mark.parametrize(
+    "change", [{}, {"visits": 0}, {"bmi": np.nan}, {"seen": False}, {"smoking": "a new code"}], ids=str
+)
+def test_only_the_input_that_changed_has_shifted(change):
+    before = Profile.model_validate_json(profile(inputs(0)).model_dump_json())
+    table = drift(before, profile(inputs(1).assign(**change), like=before))
+    assert table["input"][table["shifted"]].tolist() == list(change)
+
+
+def test_a_profile_keeps_no_rare_value():
+    assert "rare" not in profile(pd.DataFrame({"ethnicity": ["common"] * 99 + ["rare"]})).model_dump_json()
+
+
+def test_a_review_that_does_nothing_falls_as_far_as_its_comparison():
+    rng = np.random.default_rng(0)
+    need = rng.gamma(1, 0.6, 60_000)
+    before = rng.poisson(need)
+    reviewed = rng.random(len(need)) < np.minimum(before**2 / 20, 0.5)
+    people = {"risk": (before + 1) / (before + 9), "before": before, "after": rng.poisson(need)}
+    seen, unseen = before_after(pd.DataFrame(people | {"reviewed": reviewed})).itertuples()
+    assert seen.after < 0.6 * seen.before
+    assert unseen.after == pytest.approx(seen.after, rel=0.06)
+
+
+def test_no_reviews_gives_no_rows():
+    assert before_after(pd.DataFrame({"risk": [0.1], "reviewed": False, "before": 1, "after": 0})).empty
