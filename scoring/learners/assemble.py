@@ -1,0 +1,85 @@
+"""Writes an optimum down as a model."""
+
+import numpy as np
+
+from scoring.learners.design import Design
+from scoring.learners.newton import PINNED, Optimum, covariance
+from scoring.learners.target import Target
+from scoring.models.model import Encoding, Model, Term
+
+SIGNIFICANT_DIGITS = 10
+
+
+def assemble(design: Design, best: Optimum, target: Target) -> Model:
+    """`best` is in log-odds; a parameter after the terms is the log-logistic coefficient of log time."""
+    params, spread = best.params.copy(), covariance(best.information, best.precision)
+    free = best.precision < PINNED
+    effective = float((1 - best.precision * spread.diagonal())[free].clip(0, 1).sum())
+    offsets = [name for name in design.spec.offsets if name in design.encodings]
+    for name in offsets:
+        centre_offsets(design, name, params, spread)
+    terms = [term for term, kept in zip(design.terms, free[1:], strict=False) if kept]
+    params, spread = params[free], spread[np.ix_(free, free)]
+    encodings = held_before_turning(design, terms, params[1:])
+    log_scale = None
+    if len(params) > len(terms) + 1:
+        params, spread = on_log_time(params, spread)
+        log_scale = float(params[-1])
+    return Model(
+        learner=design.spec.learner,
+        horizon_days=target.horizon_days,
+        encodings=encodings,
+        offsets=offsets,
+        intercept=params[0],
+        terms=[
+            Term(factors=term.factors, coefficient=value)
+            for term, value in zip(terms, params[1:].tolist(), strict=False)
+        ],
+        log_scale=log_scale,
+        covariance=lower_triangle(spread),
+        log_likelihood=best.log_likelihood * target.design_effect,
+        parameters=len(params) - len(offsets),
+        effective_parameters=min(effective, len(params) - len(offsets)),
+        provenance={"shrinkage": design.spec.shrinkage},
+    )
+
+
+def centre_offsets(design: Design, name: str, params: np.ndarray, spread: np.ndarray) -> None:
+    """Moves the average patient's offset into the intercept, in place."""
+    columns = design.columns_of(name)
+    shares = np.array([design.terms[column - 1].factors[0].mean for column in columns])
+    for values in (params, spread, spread.T):
+        average = shares @ values[columns]
+        values[0] += average
+        values[columns] -= average
+
+
+def held_before_turning(design: Design, terms: list[Term], log_odds: np.ndarray) -> dict[str, Encoding]:
+    """A parabola that peaks would score the heaviest users lowest, so values are held at the peak."""
+    used = {factor.input for term in terms for factor in term.factors}
+    encodings = {name: encoding for name, encoding in design.encodings.items() if name in used}
+    alone = {
+        (term.factors[0].input, term.factors[0].shape): (float(value), term.factors[0].mean)
+        for term, value in zip(terms, log_odds, strict=False)
+        if len(term.factors) == 1
+    }
+    for (name, shape), (bend, _) in alone.items():
+        if shape == "square" and bend < 0 and (name, "linear") in alone:
+            slope, mean = alone[name, "linear"]
+            if mean < (peak := -slope / (2 * bend)) < encodings[name].high:
+                encodings[name] = encodings[name].model_copy(update={"high": peak})
+    return encodings
+
+
+def on_log_time(params: np.ndarray, spread: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From log-odds = xb + a log(t) to the failure time form: coefficients -b/a, log scale -log(a)."""
+    shape = params[-1]
+    jacobian = -np.eye(len(params)) / shape
+    jacobian[:-1, -1] = params[:-1] / shape**2
+    return np.append(-params[:-1] / shape, -np.log(shape)), jacobian @ spread @ jacobian.T
+
+
+def lower_triangle(spread: np.ndarray) -> list[list[float]]:
+    unit = 10.0 ** (SIGNIFICANT_DIGITS - np.ceil(np.log10(np.maximum(np.abs(spread), 1e-200))))
+    rounded = np.round(spread * unit) / unit
+    return [row[: at + 1].tolist() for at, row in enumerate(rounded)]

@@ -1,0 +1,114 @@
+"""Chooses, from the training values, how an input is read and which factors it gives."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from scoring.models.column import categories, numbers
+from scoring.models.model import Encoding, Factor
+from scoring.models.spec import Input, Spec
+
+# Rarer categories take the average effect. This also keeps a stray name or number out of a model.
+FEWEST_IN_CATEGORY = 5
+FEWEST_IN_SEGMENT = 60
+MOST_SEGMENTS = 3
+MOST_SEGMENTS_ON_REQUEST = 10
+ROWS_FOR_KNOTS = 50_000
+
+
+@dataclass(frozen=True)
+class Encoded:
+    encoding: Encoding
+    factors: list[Factor]
+
+
+def encode(entry: Input, series: pd.Series, kind: str, spec: Spec) -> Encoded | None:
+    """None where the input has no values to learn from."""
+    if entry.form == "category" or (entry.form is None and kind == "category"):
+        return encode_category(entry, series, spec)
+    values = numbers(series)
+    known = values[np.isfinite(values)] if values.dtype.kind == "f" else values
+    if not len(known):
+        return None
+    low, high = float(known.min()), float(known.max())
+    fill = entry.missing
+    if fill == "mean":
+        fill = float(known.mean(dtype=float))
+    elif fill == "highest":
+        # Just past the highest, so that "never" differs from a value that everyone else shares.
+        fill = high + 1
+    if isinstance(fill, str):
+        encoding = Encoding(low=low, high=high)
+    else:
+        encoding = Encoding(low=min(low, fill), high=max(high, fill), fill=fill)
+    factors = number_factors(entry, known, kind, spec)
+    if encoding.fill is None and len(values) - len(known) >= FEWEST_IN_CATEGORY:
+        factors.append(Factor(input=entry.name, shape="missing"))
+    return Encoded(encoding, factors)
+
+
+def number_factors(entry: Input, known: np.ndarray, kind: str, spec: Spec) -> list[Factor]:
+    name = entry.name
+    linear, log = Factor(input=name, shape="linear"), Factor(input=name, shape="log")
+    match entry.form:
+        case "linear":
+            return [linear]
+        case "log":
+            return [log]
+        case "square":
+            return [linear, Factor(input=name, shape="square")]
+        case "bands":
+            return [band for number, band in enumerate(bands(entry)) if number != (entry.reference or 0)]
+        case "spline":
+            return curve(name, known, kind, MOST_SEGMENTS_ON_REQUEST)
+    if kind != "flag" and spec.learner in ("additive", "three_stage"):
+        return curve(name, known, kind, MOST_SEGMENTS)
+    return [log if kind == "count" and spec.shrinkage != "none" and known.min() >= 0 else linear]
+
+
+def bands(entry: Input) -> list[Factor]:
+    edges: list[float | None] = [None, *entry.cuts, None]
+    return [Factor(input=entry.name, shape="band", start=start, end=end) for start, end in pairwise(edges)]
+
+
+def curve(name: str, known: np.ndarray, kind: str, most_segments: int) -> list[Factor]:
+    """A trend, then ramps between quantiles that bend it: a linear spline that shrinks to the trend."""
+    signed = known.min() < 0
+    sample = np.sort(known[:: len(known) // ROWS_FOR_KNOTS + 1].astype(float))
+    deviation = sample - sample.mean()
+    skewed = not signed and kind != "share" and np.mean(deviation**2 * deviation) > deviation.std() ** 3
+    factors = [Factor(input=name, shape="log" if skewed else "linear")]
+    if not signed and np.mean(sample == 0) > 0.1 and len(np.unique(sample)) > 2:
+        # Having none of something differs in kind from having a little.
+        sample = sample[sample > 0]
+        if len(sample) >= FEWEST_IN_SEGMENT:
+            factors.append(Factor(input=name, shape="any"))
+    segments = min(most_segments, len(sample) // FEWEST_IN_SEGMENT)
+    if segments > 1:
+        knots = np.unique(np.quantile(sample, np.linspace(0.005, 0.995, segments + 1), method="nearest"))
+        if len(knots) > 2:
+            factors += [Factor(input=name, shape="ramp", start=a, end=b) for a, b in pairwise(knots.tolist())]
+    return factors
+
+
+def encode_category(entry: Input, series: pd.Series, spec: Spec) -> Encoded | None:
+    codes, labels = categories(series)
+    counts = pd.Series(np.bincount(codes + 1, minlength=len(labels) + 1)[1:], labels).groupby(level=0).sum()
+    is_offset = entry.name in spec.offsets
+    counts = counts[counts >= (1 if is_offset or spec.shrinkage == "none" else FEWEST_IN_CATEGORY)]
+    if counts.empty:
+        return None
+    levels = list(counts.index)
+    if is_offset or (spec.learner == "additive" and len(levels) > 2):
+        # Every level is shrunk towards the average, not towards one of them.
+        reference = None
+    elif str(entry.reference) in levels:
+        reference = str(entry.reference)
+    else:
+        reference = counts.idxmax() if spec.shrinkage == "tuned" and len(levels) > 2 else levels[0]
+    factors = [Factor(input=entry.name, shape="level", level=level) for level in levels if level != reference]
+    if not is_offset and np.count_nonzero(codes < 0) >= FEWEST_IN_CATEGORY:
+        factors.append(Factor(input=entry.name, shape="missing"))
+    return Encoded(Encoding(levels=levels), factors)

@@ -1,0 +1,106 @@
+"""The one optimiser: damped Newton steps on a concave log-likelihood with a ridge penalty."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from scoring.errors import InputError
+from scoring.learners.likelihoods import Likelihood
+
+MOST_STEPS = 200
+MOST_HALVINGS = 50
+# Twice the log-likelihood still to be gained. Each estimate is within its root, in standard errors.
+EXACT = 1e-12
+# A Hessian costs many gradients, so it is kept, and updated, while each step gains this much on the last.
+GOOD_PROGRESS = 0.3
+# As a precision, this holds a coefficient at zero.
+PINNED = 1e14
+
+
+@dataclass(frozen=True)
+class Optimum:
+    params: np.ndarray
+    log_likelihood: float
+    # Of the likelihood alone, without the penalty.
+    information: np.ndarray
+    precision: np.ndarray
+
+    @property
+    def penalised(self) -> float:
+        return self.log_likelihood - float(self.precision @ self.params**2) / 2
+
+
+def maximise(
+    likelihood: Likelihood,
+    start: np.ndarray,
+    precision: np.ndarray,
+    information: np.ndarray | None = None,
+    tolerance: float = EXACT,
+    final_hessian: bool = True,
+) -> Optimum:
+    """`information` is a guess at minus the Hessian, from a fit nearby."""
+
+    def objective(params: np.ndarray) -> float:
+        return likelihood.loglike(params) - float(precision @ params**2) / 2
+
+    params, value, score = start, objective(start), likelihood.score(start)
+    fresh, last_gain = False, np.inf
+    for _ in range(MOST_STEPS):
+        if information is None:
+            information, fresh = -likelihood.hessian(params), True
+        gradient = score - precision * params
+        step = solve(information, precision, gradient)
+        gain = float(gradient @ step)
+        if gain < tolerance:
+            break
+        if not fresh and gain > GOOD_PROGRESS * last_gain:
+            information = None
+            continue
+        rounding = 1e-13 * (1 + abs(value))
+        for _ in range(MOST_HALVINGS):
+            if (reached := objective(params + step)) >= value + 0.1 * float(gradient @ step) - rounding:
+                break
+            step = step / 2
+        else:
+            if fresh:
+                break
+            information = None
+            continue
+        params, value, last_gain, fresh = params + step, reached, gain, False
+        previous, score = score, likelihood.score(params)
+        information = updated(information, step, previous - score)
+    else:
+        raise InputError("The fit did not settle. Turn shrinkage on, or leave out inputs that repeat others.")
+    if final_hessian and not fresh:
+        information = -likelihood.hessian(params)
+    return Optimum(params, likelihood.loglike(params), information, precision)
+
+
+def updated(information: np.ndarray, step: np.ndarray, change: np.ndarray) -> np.ndarray:
+    """The BFGS update: agrees with the curvature just seen along `step`."""
+    expected = information @ step
+    seen, assumed = float(change @ step), float(expected @ step)
+    if min(seen, assumed) <= 1e-14:
+        return information
+    return information + np.outer(change, change / seen) - np.outer(expected, expected / assumed)
+
+
+def solve(information: np.ndarray, precision: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return lapack.dpotrs(cholesky(information, precision), right, lower=True)[0]
+
+
+def covariance(information: np.ndarray, precision: np.ndarray) -> np.ndarray:
+    lower = lapack.dpotri(cholesky(information, precision), lower=True, overwrite_c=True)[0]
+    return lower + np.tril(lower, -1).T
+
+
+def cholesky(information: np.ndarray, precision: np.ndarray) -> np.ndarray:
+    # Inputs that repeat each other leave the matrix singular to rounding; the least nudge mends that.
+    for nudge in (1e-13, 1e-10, 1e-7, 1e-4, 1.0):
+        total = information.copy()
+        np.fill_diagonal(total, np.abs(information.diagonal()) * (1 + nudge) + precision + 1e-100)
+        factor, failed = lapack.dpotrf(total.T, lower=True, overwrite_a=True)
+        if not failed:
+            return factor
+    raise InputError("The fit failed: an input holds numbers too large to work with.")

@@ -1,0 +1,79 @@
+"""Odds ratios with profile-likelihood intervals, as in the Gelre study's tables."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from scoring.learners.likelihoods import Binomial
+from scoring.learners.logistic import binomial_problems, flat_start
+from scoring.learners.newton import PINNED, Optimum, covariance, maximise
+from scoring.learners.shrinkage import fixed_precision
+from scoring.learners.target import Target
+from scoring.models.spec import Spec
+
+COLUMNS = ["input", "detail", "patients", "events", "odds_ratio", "low", "high"]
+Z_95 = 1.959963984540054
+MOST_STEPS = 40
+# Log-odds beyond this mean that the data set no limit on that side.
+UNBOUNDED = 25.0
+
+
+def odds_ratios(spec: Spec, frame: pd.DataFrame, target: Target, kinds: Mapping[str, str]) -> pd.DataFrame:
+    """Each adjusted for all the spec's inputs. Unless shrinkage is "none", thin bands are shrunk.
+
+    `patients` and `events` are those in the band or category, or everyone for a number.
+    """
+    design, (likelihood,) = binomial_problems(spec, frame, [target], kinds)
+    best = maximise(likelihood, flat_start(likelihood), fixed_precision(design))
+    spread = covariance(best.information, best.precision)
+    totals = [
+        design.matrix.transpose_matvec(v) * target.design_effect
+        for v in (likelihood.trials, likelihood.events)
+    ]
+    rows = []
+    for at, term in enumerate(design.terms, 1):
+        factor = term.factors[0]
+        counted = factor.shape in ("band", "level", "missing") or kinds.get(factor.input) == "flag"
+        counts = [round(total[at if counted else 0]) for total in totals]
+        limits = [profile_limit(likelihood, best, spread, at, side) for side in (-1, 1)]
+        rows.append((factor.input, factor.detail, *counts, *np.exp([best.params[at], *limits])))
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def univariable_odds_ratios(
+    spec: Spec, frame: pd.DataFrame, target: Target, kinds: Mapping[str, str]
+) -> pd.DataFrame:
+    tables = [odds_ratios(spec.only([entry.name]), frame, target, kinds) for entry in spec.inputs]
+    rows = [row for table in tables for row in table.itertuples(index=False)]
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def profile_limit(likelihood: Binomial, best: Optimum, spread: np.ndarray, at: int, side: int) -> float:
+    """Where the best log-likelihood with coefficient `at` held has fallen by half of chi-squared's 95%."""
+    path = spread[at] / spread[at, at]
+    unit = np.zeros(len(path))
+    unit[at] = 1
+    column = likelihood.matrix.matvec(unit)
+    precision = np.where(unit, PINNED, best.precision)
+    distance = min(Z_95 * math.sqrt(spread[at, at]), 2.0)
+    inside, outside = 0.0, math.inf
+    for _ in range(MOST_STEPS):
+        held = float(best.params[at] + side * distance)
+        if side * held > UNBOUNDED:
+            return side * math.inf
+        rest = Binomial(likelihood.matrix, likelihood.events, likelihood.trials, held * column)
+        start = (best.params + side * distance * path) * (1 - unit)
+        profile = maximise(rest, start, precision, best.information, 1e-5, final_hessian=False)
+        fall = best.penalised - profile.penalised + best.precision[at] * held**2 / 2
+        root = math.sqrt(max(2 * fall, 1e-12))
+        inside, outside = (distance, outside) if root < Z_95 else (inside, distance)
+        # Newton's method on the signed root, which is nearly straight; bisection where it is not.
+        slope = -side * (rest.score(profile.params)[at] - best.precision[at] * held) / root
+        proposed = distance + (Z_95 - root) / max(slope, 1e-12)
+        if abs(root - Z_95) < 0.01:
+            return float(best.params[at] + side * proposed)
+        ceiling = min(outside, 2 * distance + 1)
+        distance = proposed if inside < proposed < ceiling else (inside + ceiling) / 2
+    return float(best.params[at] + side * distance)

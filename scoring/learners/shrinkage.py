@@ -1,0 +1,119 @@
+"""How far each coefficient is drawn towards zero, and the fit under that pull.
+
+Priors are normal, on the log-odds for one `Design.scales` of a term. Tuned priors maximise the
+marginal likelihood (MacKay's updates on the quadratic approximation), so no data is held out.
+"""
+
+import numpy as np
+import pandas as pd
+
+from scoring.learners.design import INDICATORS, Design
+from scoring.learners.likelihoods import Likelihood
+from scoring.learners.newton import EXACT, PINNED, Optimum, covariance, maximise
+from scoring.models.model import Term
+
+# Prior standard deviations. A flag's widest is 1 in log-odds: six events in six people stay far from 100%.
+WIDEST = {"flag": 0.5, "level": 0.75, "offset": 0.5, "trend": 2.5, "bend": 0.75, "interaction": 0.5}
+USUAL = {"flag": 0.1, "level": 0.1, "offset": 0.1, "trend": 0.1, "bend": 0.05, "interaction": 0.05}
+UNSHRUNK = 1e4
+# How many coefficients' worth of evidence the usual spread has for a group, and the group's for a term.
+TRUST_IN_USUAL = 1.0
+TRUST_IN_GROUP = 4.0
+ROUNDS = 3
+UPDATES_IN_ROUND = 3
+CLOSE_ENOUGH = 1e-4
+
+
+def role(term: Term, design: Design) -> str:
+    factor = term.factors[0]
+    if len(term.factors) > 1:
+        return "interaction"
+    if factor.input in design.spec.offsets:
+        return "offset"
+    if factor.shape in ("ramp", "any"):
+        return "bend"
+    if factor.shape in INDICATORS:
+        return "level"
+    return "flag" if design.kinds.get(factor.input) == "flag" else "trend"
+
+
+def precision_for(design: Design, spread: np.ndarray | float) -> np.ndarray:
+    """For every column of the matrix; the intercept, and any column after the terms, is free."""
+    precision = np.zeros(design.matrix.shape[1])
+    precision[1 : len(design.terms) + 1] = (design.scales / spread) ** 2
+    return precision
+
+
+def fixed_precision(design: Design) -> np.ndarray:
+    if design.spec.shrinkage == "none":
+        return precision_for(design, UNSHRUNK)
+    return precision_for(design, np.array([WIDEST[role(term, design)] for term in design.terms]))
+
+
+def groups_of(design: Design) -> np.ndarray:
+    """Terms that share a prior: those with one role in one family, or in one category or spline."""
+    entries = {entry.name: entry for entry in design.spec.inputs}
+
+    def family(name: str, shape: str) -> str:
+        entry = entries.get(name)
+        if entry is None or shape in ("level", "band") or entry.form == "spline":
+            return name
+        return entry.family or ""
+
+    names = [
+        repr([role(term, design), *(family(f.input, f.shape) for f in term.factors)]) for term in design.terms
+    ]
+    return pd.factorize(np.array(names, dtype=object))[0]
+
+
+def fit_shrunk(design: Design, likelihood: Likelihood, start: np.ndarray) -> Optimum:
+    if design.spec.shrinkage == "tuned" and design.terms:
+        near = tune(design, likelihood, start)
+        return settle(design, likelihood, near.params, near.precision, near.information)
+    return settle(design, likelihood, start, fixed_precision(design))
+
+
+def settle(
+    design: Design,
+    likelihood: Likelihood,
+    start: np.ndarray,
+    precision: np.ndarray,
+    information: np.ndarray | None = None,
+) -> Optimum:
+    """The optimum at which no missing value lowers the risk."""
+    tolerance = CLOSE_ENOUGH if design.spec.shrinkage == "tuned" else EXACT
+    missing = np.zeros(len(start), dtype=bool)
+    missing[1 : len(design.terms) + 1] = [term.factors[0].shape == "missing" for term in design.terms]
+    while True:
+        best = maximise(likelihood, start, precision, information, tolerance, final_hessian=False)
+        lowering = missing & (best.params < 0) & (precision < PINNED)
+        if not lowering.any():
+            return Optimum(best.params, best.log_likelihood, -likelihood.hessian(best.params), precision)
+        start, precision = np.where(lowering, 0, best.params), np.where(lowering, PINNED, precision)
+        information = best.information
+
+
+def tune(design: Design, likelihood: Likelihood, start: np.ndarray) -> Optimum:
+    roles = [role(term, design) for term in design.terms]
+    usual, widest = (np.array([table[name] for name in roles]) ** 2 for table in (USUAL, WIDEST))
+    groups, terms = groups_of(design), slice(1, len(roles) + 1)
+    shared, variance = usual, usual
+    params, information = start, None
+    for _ in range(ROUNDS):
+        precision = precision_for(design, np.sqrt(variance))
+        best = maximise(likelihood, params, precision, information, tolerance=5.0)
+        params, information = best.params, best.information
+        pull = information @ params + likelihood.score(params)
+        before = variance
+        for _ in range(UPDATES_IN_ROUND):
+            spread = covariance(information, precision)
+            size = ((spread @ pull)[terms] * design.scales) ** 2
+            learnt = (1 - precision * spread.diagonal())[terms].clip(0, 1)
+            # A term that has earned a wider prior of its own counts for less in its group's.
+            evidence = np.bincount(groups, size * shared / variance)[groups] + TRUST_IN_USUAL * usual
+            shared = np.minimum(evidence / (np.bincount(groups, learnt)[groups] + TRUST_IN_USUAL), widest)
+            variance = np.minimum((size + TRUST_IN_GROUP * shared) / (learnt + TRUST_IN_GROUP), widest)
+            precision = precision_for(design, np.sqrt(variance))
+        if np.abs(np.log(variance / before)).max() < 0.2:
+            break
+    return Optimum(params, best.log_likelihood, best.information, precision)

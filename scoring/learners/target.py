@@ -1,0 +1,51 @@
+"""The outcome that a model is fitted to."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Target:
+    event: np.ndarray
+    # For survival: days to the event or, where there was none, to the end of follow-up.
+    days: np.ndarray | None = None
+    horizon_days: float | None = None
+    # For the three-stage model: numbers of "emergency" and "preventable" admissions.
+    counts: dict[str, np.ndarray] = field(default_factory=dict)
+    # How many patients each row stands for.
+    weights: np.ndarray | None = None
+    # Equal for the rows of one patient.
+    groups: np.ndarray | None = None
+
+    @property
+    def happened(self) -> np.ndarray:
+        return np.asarray(self.event, dtype=bool)
+
+    @property
+    def row_weights(self) -> np.ndarray:
+        return np.ones(len(self.event)) if self.weights is None else np.asarray(self.weights, dtype=float)
+
+    @property
+    def design_effect(self) -> float:
+        """How many rows carry one independent row's evidence, when patients have several."""
+        if self.groups is None:
+            return 1.0
+        residual = self.happened - self.happened.mean()
+        by_patient = np.bincount(pd.factorize(self.groups, use_na_sentinel=False)[0], residual)
+        return max(1.0, float(by_patient @ by_patient / (residual @ residual)))
+
+    def take(self, rows: np.ndarray) -> "Target":
+        def taken(values: np.ndarray | None) -> np.ndarray | None:
+            return None if values is None else np.asarray(values)[rows]
+
+        counts = {name: np.asarray(values)[rows] for name, values in self.counts.items()}
+        return Target(
+            self.happened[rows],
+            taken(self.days),
+            self.horizon_days,
+            counts,
+            taken(self.weights),
+            taken(self.groups),
+        )

@@ -1,0 +1,1 @@
+"""A fitted model as data, and the one function that scores with it."""

@@ -1,0 +1,108 @@
+"""What to fit: the `[model]` table of a recipe."""
+
+from collections.abc import Callable, Collection, Sequence
+from itertools import product
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, field_validator, model_validator
+
+Learner = Literal["logistic", "loglogistic", "forward_logistic", "published", "three_stage", "additive"]
+Form = Literal["linear", "log", "square", "bands", "spline", "category"]
+
+
+class Input(BaseModel):
+    """One input, or a family of them, and how it enters the model."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    name: str
+    # Left out, the learner chooses by the kind of input. "square" is the value and its square.
+    form: Form | None = None
+    # Each cut starts a band; values under the first make band 0.
+    cuts: list[float] = []
+    # The band number or category that the others are compared with.
+    reference: int | str | None = None
+    # "average" takes the average effect, raised if those lacking the value ran a higher risk.
+    # The others stand in a value: the mean, the highest (days since something that never was), a number.
+    missing: Literal["average", "mean", "highest"] | float = "average"
+    # A published model's figures: one for each band or category, or one for each unit of a linear input.
+    odds_ratios: list[float] | dict[str, float] | None = None
+    required: bool = False
+    # Inputs of one family are shrunk alike.
+    family: str | None = None
+
+    @model_validator(mode="after")
+    def consistent(self) -> Self:
+        if (self.form == "bands") != bool(self.cuts) or self.cuts != sorted(set(self.cuts)):
+            raise ValueError(f'{self.name}: form = "bands" goes with cuts in rising order')
+        if self.cuts and self.reference not in (None, *range(len(self.cuts) + 1)):
+            raise ValueError(f"{self.name}: reference is a band number from 0 to {len(self.cuts)}")
+        ratios = self.odds_ratios
+        if isinstance(ratios, list) and len(ratios) != len(self.cuts) + 1:
+            raise ValueError(f"{self.name}: expected {len(self.cuts) + 1} odds_ratios, found {len(ratios)}")
+        if ratios and min(ratios.values() if isinstance(ratios, dict) else ratios) <= 0:
+            raise ValueError(f"{self.name}: odds_ratios must be above 0")
+        return self
+
+
+class Spec(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    learner: Learner
+    inputs: list[Input]
+    interactions: list[tuple[str, str]] = []
+    offsets: list[str] = []
+    # "tuned" learns how much to shrink from the training data; "weak" only tames thin cells.
+    shrinkage: Literal["tuned", "weak", "none"] = "tuned"
+
+    @field_validator("inputs", mode="before")
+    @classmethod
+    def bare_names(cls, inputs: Any) -> Any:
+        if not isinstance(inputs, list | tuple):
+            return inputs
+        return [{"name": entry} if isinstance(entry, str) else entry for entry in inputs]
+
+    @model_validator(mode="after")
+    def consistent(self) -> Self:
+        if repeated := sorted({name for name in self.names if self.names.count(name) > 1}):
+            raise ValueError(f"named twice among inputs and offsets: {', '.join(repeated)}")
+        if any(bool(entry.odds_ratios) != (self.learner == "published") for entry in self.inputs):
+            raise ValueError('with learner = "published", and only then, every input has odds_ratios')
+        if self.learner in ("forward_logistic", "published", "three_stage") and (
+            self.interactions or self.offsets
+        ):
+            raise ValueError(f"the {self.learner} learner takes no interactions or offsets")
+        return self
+
+    @property
+    def names(self) -> list[str]:
+        return [entry.name for entry in self.inputs] + self.offsets
+
+    def resolved(self, members: Callable[[str], Sequence[str]]) -> "Spec":
+        """With each name replaced by `members(name)`: a family's inputs, or none if the tables lack it.
+
+        An input named on its own keeps its own form, even when its family is listed too.
+        """
+        offsets = [name for name in self.offsets if members(name)]
+        named = set(self.names)
+        inputs: dict[str, Input] = {}
+        for entry in self.inputs:
+            for name in members(entry.name):
+                if name == entry.name:
+                    inputs[name] = entry
+                elif name not in named and name not in inputs:
+                    inputs[name] = entry.model_copy(
+                        update={"name": name, "family": entry.family or entry.name}
+                    )
+        pairs = [
+            (first, second)
+            for left, right in self.interactions
+            for first, second in product(members(left), members(right))
+            if first != second and first in inputs and second in inputs
+        ]
+        return self.model_copy(
+            update={"inputs": [*inputs.values()], "interactions": [*dict.fromkeys(pairs)], "offsets": offsets}
+        )
+
+    def only(self, names: Collection[str]) -> "Spec":
+        return self.resolved(lambda name: [name] if name in names else [])
