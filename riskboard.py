@@ -4,9 +4,13 @@ import os
 
 import typer
 
+from dashboard.commands.serve import serve
+from dashboard.commands.users import users
 from scoring.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(serve)
+app.add_typer(users, name="users")
 
 
 @app.callback()

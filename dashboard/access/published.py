@@ -1,0 +1,30 @@
+"""What the shell and sign-in need to know about the published runs."""
+
+from pathlib import Path
+
+from scoring.workspace.run import Run, all_runs, cursor, live_run
+
+
+def published_run(workspace: Path) -> Run | None:
+    return live_run(workspace)
+
+
+def is_simulated(run: Run) -> bool:
+    """A scores file loaded beside simulated records may be about real people."""
+    manifest = run.manifest
+    return manifest.simulated and all(entry.origin == "records" for entry in manifest.models.values())
+
+
+def holds_only_simulated_data(workspace: Path) -> bool:
+    """Earlier runs count too: trends, reviews and the audit log reach back into them."""
+    runs = all_runs(workspace)
+    return bool(runs) and all(map(is_simulated, runs))
+
+
+def busiest_practice_and_gp(run: Run) -> tuple[str | None, str | None]:
+    """Where the demo's GP works, and who they are."""
+    sql = (
+        f"SELECT practice, mode(usual_gp) FROM {run.source('patients')} WHERE practice NOT NULL "
+        "GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 1"
+    )
+    return cursor().sql(sql).fetchone() or (None, None)

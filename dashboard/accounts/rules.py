@@ -1,0 +1,43 @@
+"""What makes a local account valid."""
+
+import re
+
+from dashboard.access.published import published_run
+from dashboard.viewer import ROLES, Viewer
+from scoring.errors import InputError
+
+USERNAME = re.compile(r"[a-z0-9][a-z0-9._@-]{1,99}")
+LONGEST_NAME = 100
+
+
+def check_account(account: Viewer) -> None:
+    if not USERNAME.fullmatch(account.username):
+        raise InputError("A username is 2 to 100 letters, digits, dots, hyphens, underscores or @ signs.")
+    if not 0 < len(account.name) <= LONGEST_NAME:
+        raise InputError(f"Give the person's name, in at most {LONGEST_NAME} characters.")
+    role, scope = ROLES[account.role], account.scope
+    granted = (account.practices, account.hospitals, account.all_patients)
+    if granted != (scope.practices, scope.hospitals, scope.everyone):
+        raise InputError(
+            f"That grant does not fit the role {role}. GPs and coordinators are granted practices, "
+            "hospital clinicians hospitals, and the other roles no patients."
+        )
+    if account.is_clinician and not any(granted):
+        unit = "hospital" if account.role == "hospital" else "practice"
+        raise InputError(f"The role {role} needs at least one {unit}, or the grant of all patients.")
+
+
+def check_units(account: Viewer, before: Viewer | None) -> None:
+    """A mistyped id would leave its holder with an empty list that looks like good news."""
+    if not (run := published_run(account.workspace)):
+        return
+    held = before.practices | before.hospitals if before else frozenset()
+    for kind, granted, known in (
+        ("practice", account.practices, run.manifest.practices),
+        ("hospital", account.hospitals, run.manifest.hospitals),
+    ):
+        if unknown := sorted(granted - held - known.keys()):
+            hint = (
+                f"Its ids include {', '.join(sorted(known)[:5])}" if known else "Grant all patients instead"
+            )
+            raise InputError(f"The published run has no {kind} '{unknown[0]}'. {hint}.")

@@ -1,0 +1,71 @@
+"""Signed-in sessions. Every request and every script run asks here, so a revocation acts at once."""
+
+import sqlite3
+import time
+
+from dashboard import audit
+from dashboard.access.published import holds_only_simulated_data
+from dashboard.accounts import store
+from dashboard.accounts.tokens import digest, new_token
+from dashboard.site import Site
+from dashboard.viewer import Viewer
+from scoring.errors import InputError
+from scoring.workspace.database import database
+
+LONGEST_SECONDS = 12 * 3600
+# Noting every click would put a disk write behind each one.
+ACTIVITY_STEP_SECONDS = 30
+
+
+def demo_is_open(site: Site) -> bool:
+    return site.demo and holds_only_simulated_data(site.workspace)
+
+
+def start_session(connection: sqlite3.Connection, account: Viewer, method: str) -> str:
+    token, now = new_token(), time.time()
+    connection.execute("DELETE FROM sessions WHERE started < ?", (now - LONGEST_SECONDS,))
+    connection.execute(
+        "INSERT INTO sessions VALUES (?, ?, ?, ?)", (digest(token), account.username, now, now)
+    )
+    audit.append(connection, account.username, account.role, "sign-in", method)
+    return token
+
+
+def start_vouched_session(account: Viewer, method: str) -> str:
+    """For someone with no password here, whose grants come with each sign-in."""
+    with database(account.workspace, write=True) as connection:
+        stored = store.find(connection, account.username)
+        if not (stored and stored["disabled"]):
+            if store.save(connection, account):
+                grants = f"{account.username}: {account.name}, {store.describe_grants(account)}"
+                audit.append(connection, account.username, account.role, "account changed", grants)
+            return start_session(connection, account, method)
+        audit.append(connection, account.username, account.role, "sign-in refused", "disabled")
+    raise InputError("This account is disabled. Ask your administrator.")
+
+
+def viewer_for(site: Site, token: str | None, *, active: bool = False) -> Viewer | None:
+    """Whose session this is, if it still stands. `active` restarts its idle clock."""
+    if not token:
+        return None
+    now = time.time()
+    with database(site.workspace) as connection:
+        row = connection.execute(
+            "SELECT * FROM sessions JOIN accounts USING (username) "
+            "WHERE digest = ? AND NOT disabled AND started > ? AND last_active > ?",
+            (digest(token), now - LONGEST_SECONDS, now - site.settings.idle_minutes * 60),
+        ).fetchone()
+    if row is None or (row["demo"] and not demo_is_open(site)):
+        return None
+    if active and now - row["last_active"] > ACTIVITY_STEP_SECONDS:
+        with database(site.workspace, write=True) as connection:
+            connection.execute("UPDATE sessions SET last_active = ? WHERE digest = ?", (now, digest(token)))
+    return store.viewer_from(site.workspace, row)
+
+
+def end_session(site: Site, token: str) -> None:
+    viewer = viewer_for(site, token)
+    with database(site.workspace, write=True) as connection:
+        connection.execute("DELETE FROM sessions WHERE digest = ?", (digest(token),))
+        if viewer:
+            audit.append(connection, viewer.username, viewer.role, "sign-out")

@@ -1,0 +1,55 @@
+"""The shell around every page: the menu, and which data is on screen."""
+
+from datetime import date
+
+import streamlit as st
+
+from dashboard.context import begin_script_run, current_viewer
+from dashboard.markdown import escape
+from dashboard.navigation import MENUS, PAGES, streamlit_page
+from dashboard.site import Site
+from scoring.workspace.manifest import Manifest
+
+STALE_DAYS = 45
+
+
+def show(site: Site) -> None:
+    run = begin_script_run(site)
+    role = current_viewer().role
+    page = st.navigation([streamlit_page(role, path) for path in MENUS[role]], position="top")
+    st.set_page_config(page_title=f"{page.title} · Riskboard", layout="wide")
+    if run:
+        st.container(key="run-status").markdown(run_status(run.manifest, date.today()))
+    if run or not PAGES[page.url_path or MENUS[role][0]].needs_run:
+        page.run()
+    else:
+        _show_nothing_published(site, shows_commands=role == "analyst")
+
+
+def run_status(manifest: Manifest, today: date) -> str:
+    parts = [f"Data to {manifest.as_of.day} {manifest.as_of:%b %Y}"]
+    if (age := (today - manifest.as_of).days) > STALE_DAYS:
+        parts.append(f":red-badge[Out of date: {age:,} days old]")
+    if manifest.simulated:
+        parts.append(":violet-badge[Simulated data]")
+    return " ".join(parts)
+
+
+def _show_nothing_published(site: Site, *, shows_commands: bool) -> None:
+    st.subheader("Nothing is published yet", anchor=False)
+    if shows_commands:
+        st.markdown(f"Score an extract into the workspace {escape(site.workspace)}, then reload this page.")
+        st.code("riskboard check TABLES\nriskboard score TABLES --workspace WORKSPACE", language=None)
+    else:
+        st.markdown("Lists and figures will appear here once your analyst has scored an extract.")
+
+
+def show_failure(error: Exception) -> bool:
+    """Stands in for Streamlit's error display. The exception's own text may quote a record."""
+    if isinstance(error, PermissionError) and error.errno is None:
+        st.warning("You do not have access to this.")
+    else:
+        st.error(
+            "Something went wrong on this page. Reload it; if that does not help, tell your administrator."
+        )
+    return True

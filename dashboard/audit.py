@@ -1,0 +1,124 @@
+"""The append-only record of who looked at what. It holds no patient's name and nothing typed in a search."""
+
+import json
+import sqlite3
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+
+from dashboard.viewer import Viewer
+from scoring.workspace.database import database
+
+SAME_LOOK = timedelta(minutes=1)
+
+
+@dataclass(frozen=True)
+class Search:
+    first_day: date | None = None
+    last_day: date | None = None
+    username: str | None = None
+    action: str | None = None
+    patient_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Event:
+    id: int
+    at: str
+    username: str
+    role: str
+    action: str
+    detail: str
+    patients: int
+    # The id, when the event is about one patient who has not been erased since.
+    patient_id: str | None
+
+
+def record(viewer: Viewer, action: str, detail: str = "", patient_ids: Iterable[str] = ()) -> None:
+    """Call before showing anything, so that what cannot be recorded is not shown.
+
+    `detail` can never be erased: give the model, cutoff or practice, and nothing about a patient.
+    Every click redraws a page, so the same "... view" within a minute counts as one look.
+    """
+    with database(viewer.workspace, write=True) as connection:
+        append(connection, viewer.username, viewer.role, action, detail, patient_ids)
+
+
+def append(
+    connection: sqlite3.Connection,
+    username: str,
+    role: str,
+    action: str,
+    detail: str = "",
+    patient_ids: Iterable[str] = (),
+) -> None:
+    """Record within the caller's transaction: a change and its record stand or fall together."""
+    now = datetime.now(UTC)
+    event = (username, role, action, detail, _numbered(connection, patient_ids))
+    if action.endswith(" view"):
+        latest = connection.execute(
+            "SELECT at, username, role, action, detail, patients FROM audit_log WHERE username = ? "
+            "ORDER BY id DESC LIMIT 1",
+            (username,),
+        ).fetchone()
+        if latest and latest[1:] == event and now - datetime.fromisoformat(latest["at"]) < SAME_LOOK:
+            return
+    connection.execute(
+        "INSERT INTO audit_log (at, username, role, action, detail, patients) VALUES (?, ?, ?, ?, ?, ?)",
+        (now.isoformat(timespec="seconds"), *event),
+    )
+
+
+def _numbered(connection: sqlite3.Connection, patient_ids: Iterable[str]) -> str:
+    ids = json.dumps(list(patient_ids))
+    connection.execute(
+        "INSERT INTO audit_patients (patient_id) SELECT DISTINCT value FROM json_each(?) "
+        "WHERE NOT EXISTS (SELECT 1 FROM audit_patients WHERE patient_id = value)",
+        (ids,),
+    )
+    return connection.execute(
+        "SELECT json_group_array(number) FROM audit_patients "
+        "WHERE patient_id IN (SELECT value FROM json_each(?))",
+        (ids,),
+    ).fetchone()[0]
+
+
+def find_events(viewer: Viewer, search: Search, limit: int | None = None) -> list[Event]:
+    """Newest first. Days are in UTC."""
+    viewer.require("admin")
+    conditions = {
+        "at >= ?": search.first_day and f"{search.first_day}T00",
+        "at < ?": search.last_day and f"{search.last_day}T24",
+        "username = ?": search.username,
+        "action = ?": search.action,
+        "instr(replace(replace(patients, '[', ','), ']', ','), "
+        "(SELECT ',' || number || ',' FROM audit_patients WHERE patient_id = ?))": search.patient_id,
+    }
+    given = {condition: value for condition, value in conditions.items() if value}
+    with database(viewer.workspace) as connection:
+        rows = connection.execute(
+            "SELECT id, at, username, role, action, detail, json_array_length(patients), "
+            "(SELECT patient_id FROM audit_patients "
+            " WHERE number = json_extract(patients, '$[0]') AND json_array_length(patients) = 1) "
+            f"FROM audit_log WHERE {' AND '.join(given) or 'true'} ORDER BY id DESC LIMIT ?",
+            (*given.values(), limit or -1),
+        )
+        return [Event(*row) for row in rows]
+
+
+def patients_in(viewer: Viewer, event_id: int) -> list[str]:
+    """The ids behind one event, less those erased since."""
+    viewer.require("admin")
+    with database(viewer.workspace) as connection:
+        rows = connection.execute(
+            "SELECT patient_id FROM audit_log, json_each(patients) JOIN audit_patients ON number = value "
+            "WHERE audit_log.id = ? ORDER BY 1",
+            (event_id,),
+        )
+        return [patient_id for (patient_id,) in rows]
+
+
+def recorded_actions(viewer: Viewer) -> list[str]:
+    viewer.require("admin")
+    with database(viewer.workspace) as connection:
+        return [row[0] for row in connection.execute("SELECT DISTINCT action FROM audit_log ORDER BY 1")]

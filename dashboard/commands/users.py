@@ -1,0 +1,126 @@
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dashboard.commands.serve import DEFAULT_PORT, PortOption
+from dashboard.viewer import Role, Viewer
+from scoring.commands.options import DEFAULT_WORKSPACE, WorkspaceOption
+from scoring.errors import InputError
+
+users = typer.Typer(no_args_is_help=True, help="Manage the dashboard's accounts.")
+
+NameOption = Annotated[str | None, typer.Option(help="The name that colleagues see.")]
+PracticesOption = Annotated[list[str] | None, typer.Option("--practice", help="A practice id. Repeatable.")]
+HospitalsOption = Annotated[list[str] | None, typer.Option("--hospital", help="A hospital id. Repeatable.")]
+AllPatientsOption = Annotated[bool, typer.Option("--all-patients", help="Grant a clinician every patient.")]
+UsualGpOption = Annotated[str | None, typer.Option(help="Their name in the usual_gp column.")]
+
+
+@users.command("list")
+def list_users(workspace: WorkspaceOption = DEFAULT_WORKSPACE) -> None:
+    """List the accounts, as CSV."""
+    from dashboard.accounts.manage import list_accounts
+    from scoring.workspace.spreadsheet import write_csv
+
+    columns = ["username", "name", "role", "practices", "hospitals", "all_patients", "usual_gp", "status"]
+    rows = []
+    for listing in list_accounts(_admin(workspace)):
+        each = listing.account
+        units = [";".join(sorted(granted)) for granted in (each.practices, each.hospitals)]
+        rows.append(
+            [each.username, each.name, each.role, *units, each.all_patients, each.usual_gp, listing.status]
+        )
+    write_csv(sys.stdout, columns, rows)
+
+
+@users.command()
+def add(
+    username: str,
+    role: Annotated[Role, typer.Option()],
+    name: NameOption = None,
+    practices: PracticesOption = None,
+    hospitals: HospitalsOption = None,
+    all_patients: AllPatientsOption = False,
+    usual_gp: UsualGpOption = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    port: PortOption = DEFAULT_PORT,
+) -> None:
+    """Create an account, and print the one-time link that sets its password."""
+    from dashboard.accounts.manage import add_account
+
+    units = frozenset(practices or ()), frozenset(hospitals or ())
+    account = Viewer(workspace, username, name or username, role, *units, all_patients, usual_gp)
+    typer.echo(_address(workspace, port) + add_account(_admin(workspace), account))
+
+
+@users.command()
+def change(
+    username: str,
+    role: Annotated[Role | None, typer.Option()] = None,
+    name: NameOption = None,
+    practices: PracticesOption = None,
+    hospitals: HospitalsOption = None,
+    all_patients: AllPatientsOption = False,
+    usual_gp: UsualGpOption = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+) -> None:
+    """Change an account. A new role or grant replaces all of its grants."""
+    from dashboard.accounts.manage import change_account, get_account
+
+    admin = _admin(workspace)
+    account = get_account(admin, username)
+    if role not in (None, account.role) or practices or hospitals or all_patients:
+        account = replace(
+            account,
+            role=role or account.role,
+            practices=frozenset(practices or ()),
+            hospitals=frozenset(hospitals or ()),
+            all_patients=all_patients,
+        )
+    usual_gp = account.usual_gp if usual_gp is None else usual_gp or None
+    change_account(admin, replace(account, name=name or account.name, usual_gp=usual_gp))
+
+
+@users.command()
+def reset(
+    username: str, workspace: WorkspaceOption = DEFAULT_WORKSPACE, port: PortOption = DEFAULT_PORT
+) -> None:
+    """Cancel an account's password, and print the one-time link that sets a new one."""
+    from dashboard.accounts.manage import reset_password
+
+    typer.echo(_address(workspace, port) + reset_password(_admin(workspace), username))
+
+
+@users.command()
+def disable(username: str, workspace: WorkspaceOption = DEFAULT_WORKSPACE) -> None:
+    """Sign an account out everywhere, and keep it out."""
+    from dashboard.accounts.manage import set_enabled
+
+    set_enabled(_admin(workspace), username, False)
+
+
+@users.command()
+def enable(username: str, workspace: WorkspaceOption = DEFAULT_WORKSPACE) -> None:
+    """Let a disabled or locked account sign in again."""
+    from dashboard.accounts.manage import set_enabled
+
+    set_enabled(_admin(workspace), username, True)
+
+
+def _admin(workspace: Path) -> Viewer:
+    from dashboard.accounts.manage import command_line
+
+    if not workspace.is_dir():
+        raise InputError(
+            f"There is no workspace at '{workspace}'. Name it with --workspace, or run `serve` first."
+        )
+    return command_line(workspace)
+
+
+def _address(workspace: Path, port: int) -> str:
+    from dashboard.site import Site, read_settings
+
+    return Site(workspace, port, read_settings(workspace)).url

@@ -1,0 +1,71 @@
+"""Exports. A page asks for a link; following it checks the viewer again and is recorded.
+
+Streamlit's own downloads are served to anyone who has their address, so they are switched off.
+"""
+
+import base64
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+import streamlit as st
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+
+from dashboard.viewer import Viewer
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Format = Literal["csv", "xlsx", "html"]
+FORMATS: dict[Format, str] = {"csv": "CSV", "xlsx": "Excel", "html": "Print"}
+
+
+@dataclass(frozen=True)
+class Export:
+    title: str
+    table: "pd.DataFrame"
+    # For the audit log: everyone in the export, and what it was. Nothing about a patient in `detail`.
+    patient_ids: Sequence[str] = ()
+    detail: str = ""
+    # Lines under the title, and further tables by heading. A CSV file holds the main table alone.
+    notes: Sequence[str] = ()
+    sections: Mapping[str, "pd.DataFrame"] = field(default_factory=dict)
+
+
+Exporter = Callable[[Viewer, Mapping[str, Any]], Export]
+
+EXPORTERS: dict[str, Exporter] = {}
+# Links reach browser histories and proxy logs, so their parameters are encrypted. They lapse at a restart.
+_cipher = AESSIV(AESSIV.generate_key(256))
+
+
+def exporter(name: str) -> Callable[[Exporter], Exporter]:
+    """Register a function of (viewer, parameters). It raises PermissionError to refuse."""
+
+    def register(function: Exporter) -> Exporter:
+        EXPORTERS[name] = function
+        return function
+
+    return register
+
+
+def export_link(viewer: Viewer, name: str, file_format: Format, parameters: Mapping[str, Any]) -> str:
+    """An address that works for this account alone. The parameters travel as JSON."""
+    sealed = _cipher.encrypt(json.dumps(dict(parameters)).encode(), [name.encode(), viewer.username.encode()])
+    return f"/export/{name}.{file_format}?request={base64.urlsafe_b64encode(sealed).decode()}"
+
+
+def build_export(viewer: Viewer, name: str, request: str) -> Export:
+    try:
+        opened = _cipher.decrypt(base64.urlsafe_b64decode(request), [name.encode(), viewer.username.encode()])
+    except (InvalidTag, ValueError):
+        raise PermissionError("The link is another account's, or has lapsed.") from None
+    return EXPORTERS[name](viewer, json.loads(opened))
+
+
+def export_menu(viewer: Viewer, name: str, parameters: Mapping[str, Any], label: str = "Export") -> None:
+    with st.popover(label, icon=":material/download:"):
+        for file_format, title in FORMATS.items():
+            st.link_button(title, export_link(viewer, name, file_format, parameters), width="stretch")

@@ -1,0 +1,130 @@
+"""The administrator's list of accounts."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+import streamlit as st
+
+from dashboard.accounts import manage
+from dashboard.accounts.links import VALID_HOURS
+from dashboard.accounts.store import describe_grants, is_local
+from dashboard.context import current_run, current_site, current_viewer
+from dashboard.markdown import escape
+from dashboard.viewer import CLINICAL_ROLES, ROLES, Viewer
+from scoring.errors import InputError
+from scoring.workspace.manifest import Unit
+
+
+def show() -> None:
+    admin = current_viewer()
+    listings = {listing.account.username: listing for listing in manage.list_accounts(admin)}
+    table, editor = st.columns([3, 2], gap="large")
+    with table:
+        st.subheader("Accounts", anchor=False)
+        _show_outcome()
+        rows = [
+            {
+                "Name": listing.account.name,
+                "Username": username,
+                "Role and patients": describe_grants(listing.account),
+                "Status": listing.status.capitalize(),
+            }
+            for username, listing in listings.items()
+        ]
+        st.dataframe(rows, hide_index=True, lazy=False, alt="Every account, with its role and status")
+    with editor, st.container(border=True):
+        chosen = st.selectbox(
+            "Account to change",
+            [username for username in listings if username != admin.username],
+            format_func=lambda username: f"{listings[username].account.name} ({username})",
+            index=None,
+            placeholder="None: add a new account",
+        )
+        if chosen:
+            _edit(listings[chosen])
+        else:
+            _add(admin)
+
+
+def _add(admin: Viewer) -> None:
+    key = f"new-{st.session_state.get('accounts_changed', 0)}"
+    username = st.text_input("Username", key=f"{key}-username")
+    account = _fields(Viewer(admin.workspace, username, "", "gp"), key)
+    if st.button("Add account", type="primary"):
+        _act(lambda: manage.add_account(admin, account), f"Added {username}.")
+
+
+def _edit(listing: manage.Listing) -> None:
+    admin, account, username = current_viewer(), listing.account, listing.account.username
+    if is_local(username):
+        # Keyed on the account as stored, so that another administrator's change is not saved over.
+        account = _fields(account, repr(account))
+    else:
+        st.caption("This account's name, role and grants come with each sign-in.")
+    with st.container(horizontal=True):
+        if is_local(username) and st.button("Save changes", type="primary"):
+            _act(lambda: manage.change_account(admin, account), f"Saved {username}.")
+        if is_local(username) and listing.status != "disabled" and st.button("Reset password"):
+            _act(lambda: manage.reset_password(admin, username), f"Cancelled the password of {username}.")
+        if listing.status in ("disabled", "locked") and st.button("Enable"):
+            _act(lambda: manage.set_enabled(admin, username, True), f"{username} can sign in again.")
+        if listing.status != "disabled" and st.button("Disable"):
+            _act(lambda: manage.set_enabled(admin, username, False), f"Disabled and signed out {username}.")
+
+
+def _fields(account: Viewer, key: str) -> Viewer:
+    left, right = st.columns(2)
+    name = left.text_input("Name", account.name, key=f"{key}-name")
+    roles = list(ROLES)
+    role = right.selectbox("Role", roles, roles.index(account.role), ROLES.__getitem__, key=f"{key}-role")
+    edited = Viewer(account.workspace, account.username, name.strip(), role, demo=account.demo)
+    if role not in CLINICAL_ROLES:
+        return edited
+    run = current_run()
+    if st.checkbox("All patients, at every practice and hospital", account.all_patients, key=f"{key}-all"):
+        edited = replace(edited, all_patients=True)
+    elif role == "hospital":
+        known = run.manifest.hospitals if run else {}
+        edited = replace(edited, hospitals=_pick("Hospitals", known, account.hospitals, key))
+    else:
+        known = run.manifest.practices if run else {}
+        edited = replace(edited, practices=_pick("Practices", known, account.practices, key))
+    if role == "gp":
+        usual_gp = st.text_input(
+            "Name as usual GP in the records (optional)", account.usual_gp or "", key=f"{key}-gp"
+        )
+        edited = replace(edited, usual_gp=usual_gp.strip() or None)
+    return edited
+
+
+def _pick(label: str, known: Mapping[str, Unit], granted: frozenset[str], key: str) -> frozenset[str]:
+    names = {unit_id: f"{unit.name} ({unit_id})" for unit_id, unit in known.items() if unit.name != unit_id}
+    picked = st.multiselect(
+        label,
+        sorted(known.keys() | granted),
+        sorted(granted),
+        format_func=lambda unit_id: names.get(unit_id, unit_id),
+        accept_new_options=not known,
+        key=f"{key}-{label}",
+    )
+    return frozenset(picked)
+
+
+def _act(change: Callable[[], str | None], done: str) -> None:
+    try:
+        st.session_state["account_outcome"] = (done, change())
+    except InputError as error:
+        st.error(escape(error))
+        return
+    st.session_state["accounts_changed"] = st.session_state.get("accounts_changed", 0) + 1
+    st.rerun()
+
+
+def _show_outcome() -> None:
+    done, link = st.session_state.pop("account_outcome", ("", None))
+    if link:
+        advice = f"Give them this link to choose a password. It works once, within {VALID_HOURS} hours."
+        st.success(f"{escape(done)} {advice} Copy it now: it is not shown again.")
+        st.code(current_site().url + link, language=None, wrap_lines=True)
+    elif done:
+        st.success(escape(done))

@@ -1,0 +1,89 @@
+"""How this server is set up: the workspace's dashboard.toml, and what `serve` was told."""
+
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
+
+from dashboard.viewer import Role
+from scoring.errors import InputError
+
+SETTINGS_FILE = "dashboard.toml"
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+def _encrypted(address: str) -> str:
+    parts = urlsplit(address)
+    if not parts.hostname or parts.scheme not in ("https", "http" if parts.hostname in LOOPBACK else "https"):
+        raise ValueError("must start with https://, unless it is on this machine")
+    return address.rstrip("/")
+
+
+class OpenIdSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    issuer: str
+    client_id: str
+    client_secret: SecretStr
+    # Our role for each value of the role claim. Someone with several gets the first listed.
+    roles: dict[str, Role] = Field(min_length=1)
+    scopes: str = "openid profile email"
+    role_claim: str = "roles"
+    practices_claim: str = "practices"
+    hospitals_claim: str = "hospitals"
+    usual_gp_claim: str = "usual_gp"
+    # The value of the role claim that grants a clinician every patient.
+    all_patients: str | None = None
+
+    _check_issuer = field_validator("issuer")(_encrypted)
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    public_url: str | None = None
+    idle_minutes: float = Field(30, ge=2, le=720)
+    oidc: OpenIdSettings | None = None
+
+    @field_validator("public_url")
+    @classmethod
+    def _as_a_browser_writes_it(cls, address: str) -> str:
+        parts = urlsplit(_encrypted(address).lower())
+        if parts.path or parts.query or parts.fragment:
+            raise ValueError("must be a host name and port alone, with no path")
+        return parts.geturl().removesuffix(":443" if parts.scheme == "https" else ":80")
+
+
+@dataclass(frozen=True)
+class Site:
+    workspace: Path
+    port: int
+    settings: Settings
+    demo: bool = False
+
+    @property
+    def url(self) -> str:
+        return self.settings.public_url or f"http://localhost:{self.port}"
+
+    @property
+    def secure(self) -> bool:
+        return self.url.startswith("https:")
+
+    def cookie(self, purpose: str = "session") -> str:
+        """Browsers share cookies between a host's ports, so two local servers need different names."""
+        return f"__Host-riskboard-{purpose}" if self.secure else f"riskboard-{self.port}-{purpose}"
+
+
+def read_settings(workspace: Path) -> Settings:
+    path = workspace / SETTINGS_FILE
+    if not path.exists():
+        return Settings()
+    try:
+        return Settings.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not valid TOML in UTF-8: {error}") from None
+    except ValidationError as error:
+        faults = [f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()]
+        raise InputError(f"{path}: {'; '.join(faults)}") from None

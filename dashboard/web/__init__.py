@@ -1,0 +1,1 @@
+"""The web server around the pages: sign-in, exports and what guards them."""

@@ -1,0 +1,97 @@
+"""Signing in through the organisation's OpenID Connect provider: the code flow, with PKCE and a nonce."""
+
+import logging
+from typing import Any
+
+from authlib.integrations.starlette_client import OAuth
+from starlette.concurrency import run_in_threadpool
+from starlette.middleware import Middleware
+from starlette.middleware.sessions import SessionMiddleware
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from dashboard import audit
+from dashboard.accounts.claims import account_from, username_from
+from dashboard.accounts.sessions import start_vouched_session
+from dashboard.accounts.tokens import new_token
+from dashboard.site import OpenIdSettings, Site
+from dashboard.web.responses import enter
+from dashboard.web.signin import sign_in_page
+from scoring.errors import InputError
+from scoring.workspace.database import database
+
+CALLBACK = "/signin/oidc/callback"
+SECONDS_TO_SIGN_IN = 600
+
+log = logging.getLogger(__name__)
+
+
+def oidc_routes(site: Site, settings: OpenIdSettings) -> list[Route]:
+    provider = OAuth().register(
+        "provider",
+        client_id=settings.client_id,
+        client_secret=settings.client_secret.get_secret_value(),
+        server_metadata_url=f"{settings.issuer}/.well-known/openid-configuration",
+        client_kwargs={"scope": settings.scopes, "code_challenge_method": "S256"},
+    )
+
+    async def leave(request: Request) -> Response:
+        request.session["next"] = request.query_params.get("next", "/")
+        try:
+            return await provider.authorize_redirect(request, site.url + CALLBACK)
+        except Exception:
+            log.exception("The OpenID Connect provider could not be reached.")
+            problem = "Your organisation's sign-in service cannot be reached. Try again shortly."
+            return await run_in_threadpool(sign_in_page, request, problem)
+
+    async def verified_claims(request: Request) -> dict[str, Any]:
+        expected = {
+            "iss": {"essential": True, "values": [settings.issuer, f"{settings.issuer}/"]},
+            "aud": {"essential": True, "values": [settings.client_id]},
+        }
+        token = await provider.authorize_access_token(request, claims_options=expected)
+        claims = dict(token["userinfo"])
+        # In the code flow, a provider may keep all but the subject out of the ID token.
+        if "userinfo_endpoint" in provider.server_metadata:
+            further = await provider.userinfo(token=token)
+            if further["sub"] != claims["sub"]:
+                raise ValueError("The provider described someone else.")
+            claims = {**further, **claims}
+        return claims
+
+    async def come_back(request: Request) -> Response:
+        try:
+            claims = await verified_claims(request)
+        except Exception:
+            log.exception("An OpenID Connect sign-in could not be verified.")
+            return await run_in_threadpool(_refuse, request, site, "", "could not be verified")
+        return await run_in_threadpool(admit, request, claims)
+
+    def admit(request: Request, claims: dict[str, Any]) -> Response:
+        if not (account := account_from(site.workspace, settings, claims)):
+            return _refuse(request, site, username_from(claims), "gave you no role in Riskboard")
+        try:
+            token = start_vouched_session(account, "OpenID Connect")
+        except InputError as error:
+            return sign_in_page(request, str(error))
+        return enter(request, token, request.session.pop("next", "/"))
+
+    state = Middleware(
+        SessionMiddleware,
+        secret_key=new_token(),
+        session_cookie=site.cookie("oidc"),
+        max_age=SECONDS_TO_SIGN_IN,
+        https_only=site.secure,
+    )
+    return [Route("/signin/oidc", leave, middleware=[state]), Route(CALLBACK, come_back, middleware=[state])]
+
+
+def _refuse(request: Request, site: Site, username: str, reason: str) -> Response:
+    with database(site.workspace, write=True) as connection:
+        # Someone whose role was withdrawn loses the sessions that they opened while they had it.
+        connection.execute("DELETE FROM sessions WHERE username = ?", (username,))
+        audit.append(connection, username, "", "sign-in refused", "no role" if username else "not verified")
+    return sign_in_page(
+        request, f"Your organisation's sign-in {reason}. Try again, or ask your administrator."
+    )

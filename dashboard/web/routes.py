@@ -1,0 +1,61 @@
+"""Every address that the server answers. Streamlit's other routes (media, uploads, metrics) are not among them."""
+
+from functools import partial
+from http import HTTPStatus
+
+import streamlit as st
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Mount, Route, WebSocketRoute
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from assets import ASSETS
+from dashboard import app
+from dashboard.site import Site
+from dashboard.web import shell, signin
+from dashboard.web.export_route import export
+from dashboard.web.gate import gate
+from dashboard.web.responses import render
+from dashboard.web.stream import GuardedStream
+from scoring.errors import InputError
+
+
+def create_app(site: Site) -> ASGIApp:
+    streamlit = st.App(partial(app.show, site), on_script_error=app.show_failure)
+    routes: list[BaseRoute] = [
+        *signin.ROUTES,
+        Route("/export/{name}.{format}", export),
+        Route("/session", shell.session, methods=["GET", "POST"]),
+        Mount("/theme", StaticFiles(directory=ASSETS / "theme" / "public")),
+        Route("/static/{file:path}", streamlit),
+        Route("/_stcore/health", streamlit),
+        Route("/_stcore/host-config", streamlit),
+        WebSocketRoute("/_stcore/stream", GuardedStream(streamlit)),
+        Route("/", shell.page),
+        Route("/{page}", shell.page),
+    ]
+    if site.settings.oidc:
+        from dashboard.web.oidc import oidc_routes
+
+        routes += oidc_routes(site, site.settings.oidc)
+    failures = dict.fromkeys((HTTPException, PermissionError, InputError, Exception), _failure_page)
+    server = Starlette(routes=routes, lifespan=streamlit.lifespan(), exception_handlers=failures)
+    server.router.redirect_slashes = False  # Its redirects would name http:// behind a TLS proxy.
+    server.state.site = site
+    return gate(server, site)
+
+
+def _failure_page(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        status, message = error.status_code, ""
+    elif isinstance(error, InputError):
+        status, message = 400, str(error)
+    elif isinstance(error, PermissionError) and error.errno is None:
+        status, message = 403, str(error)
+    else:
+        status, message = 500, "Something went wrong. If it happens again, tell your administrator."
+    heading = "No access" if status == 403 else HTTPStatus(status).phrase.capitalize()
+    return render(request, "failure.html", status, heading=heading, message=message)

@@ -1,0 +1,65 @@
+"""The document that the pages are drawn in, and the check by which it clears itself after sign-out."""
+
+import re
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import streamlit
+from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection, Request
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+
+from dashboard import audit
+from dashboard.accounts.store import is_local
+from dashboard.accounts.tokens import digest
+from dashboard.navigation import MENUS, PAGES
+from dashboard.viewer import ROLES
+from dashboard.web.responses import render, session_token, signed_in, site_of, to_sign_in
+
+
+def page(request: Request) -> Response:
+    path = request.path_params.get("page")
+    if path and path not in PAGES:
+        raise HTTPException(404)
+    if not (viewer := signed_in(request, active=True)):
+        return to_sign_in(request)
+    menu = MENUS[viewer.role]
+    if path == menu[0]:  # Streamlit knows a role's first page only as the root.
+        return RedirectResponse(f"/?{request.url.query}".removesuffix("?"), 303)
+    if path and path not in menu:
+        audit.record(viewer, "page refused", PAGES[path].title)
+        raise PermissionError(f"The page {PAGES[path].title} is not open to your role.")
+    return render_watched(
+        request,
+        "shell.html",
+        viewer=viewer,
+        role=ROLES[viewer.role],
+        has_password=is_local(viewer.username),
+        streamlit=_streamlit_tags(),
+    )
+
+
+def render_watched(request: Request, template: str, **values: Any) -> Response:
+    """A document that may show patients, with what session.js needs to watch over it."""
+    idle_minutes = site_of(request).settings.idle_minutes
+    return render(request, template, session=session_mark(request), idle_minutes=idle_minutes, **values)
+
+
+def session(request: Request) -> Response:
+    """Asked every few seconds by each open tab, with POST if someone has used it since."""
+    if signed_in(request, active=request.method == "POST"):
+        return PlainTextResponse(session_mark(request))
+    return PlainTextResponse("", 401)
+
+
+def session_mark(connection: HTTPConnection) -> str:
+    """Tells one session from another, and is of no use for signing in."""
+    return digest(f"mark {session_token(connection)}")
+
+
+@cache
+def _streamlit_tags() -> str:
+    """The tags with which Streamlit's own index page loads its scripts, styles and fonts."""
+    index = (Path(streamlit.__file__).parent / "static" / "index.html").read_text(encoding="utf-8")
+    return "\n".join(re.findall(r'<(?:script|link)\s[^>]*"\./static/[^>]*>(?:</script>)?', index))
