@@ -1,0 +1,1 @@
+"""Clinical vocabularies, and the lists that sort their codes into groups."""

@@ -1,0 +1,23 @@
+"""Everything that says what a code means: groups, the rules that fill them, and maps between vocabularies."""
+
+from dataclasses import dataclass, field
+
+from scoring.codes.rules import Rule
+
+
+@dataclass(frozen=True)
+class Group:
+    label: str
+    weight: float = 1.0
+    tags: frozenset[str] = frozenset()
+    superseded_by: str | None = None  # The severer group that takes this one's place in a weighted score.
+
+
+@dataclass
+class Codebook:
+    groups: dict[str, dict[str, Group]] = field(default_factory=dict)
+    rules: list[Rule] = field(default_factory=list)
+    # By vocabulary: code to ICD-10 codes, or drug name to ATC codes.
+    maps: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    # The (scheme, vocabulary) pairs that are listed in full, so that nothing is added by translation.
+    complete: set[tuple[str, str]] = field(default_factory=set)

@@ -1,0 +1,55 @@
+"""Match codes against prefixes and ranges of prefixes."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from os.path import commonprefix
+from typing import NamedTuple
+
+from scoring.codes.notation import normalise, vocabulary
+
+
+class Rule(NamedTuple):
+    scheme: str
+    group: str
+    system: str
+    first: str
+    last: str
+    excludes: bool = False
+
+    def covers(self, code: str) -> bool:
+        if self.system == "snomed":  # An identifier's digits say nothing of its place in the hierarchy.
+            return code == self.first
+        size = len(self.first)
+        return (
+            len(code) >= size
+            and self.first <= code
+            and code[: len(self.last)] <= self.last
+            # C77-C80 counts in digits, so it leaves out ICD-10-CM's C7A.
+            and (code[size - 1].isdigit() or not self.first[-1].isdigit())
+        )
+
+
+def parse_rule(scheme: str, group: str, system: str, text: str) -> Rule:
+    """Read `I50`, the range `I60-I69` or the exception `!C44`."""
+    first, _, last = text.removeprefix("!").partition("-")
+    first, last = normalise(system, first), normalise(system, last or first)
+    return Rule(scheme, group, vocabulary(system), first, last, text.startswith("!"))
+
+
+class RuleIndex:
+    def __init__(self, rules: Iterable[Rule]) -> None:
+        self._by_stem: dict[tuple[str, str], list[Rule]] = defaultdict(list)
+        for rule in rules:
+            self._by_stem[rule.system, commonprefix([rule.first, rule.last])].append(rule)  # noqa: RUF071
+
+    def memberships(self, system: str, code: str) -> set[tuple[str, str]]:
+        """The (scheme, group) pairs that hold a code. An exception yields only to a longer prefix."""
+        covering = [
+            rule
+            for size in range(len(code) + 1)
+            for rule in self._by_stem.get((system, code[:size]), ())
+            if rule.covers(code)
+        ]
+        covering.sort(key=lambda rule: (len(rule.first), rule.excludes))
+        excluded = {(rule.scheme, rule.group): rule.excludes for rule in covering}
+        return {membership for membership, out in excluded.items() if not out}
