@@ -1,0 +1,73 @@
+"""Read a folder of input tables into DuckDB views named read_patients, read_encounters and so on."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import duckdb
+
+from scoring.errors import InputError
+from scoring.reading.files import find_files
+from scoring.reading.mapping import expected_headers, map_fields
+from scoring.reading.problems import ReadFile, start_ledger
+from scoring.reading.rows import read_rows
+from scoring.reading.settings import SETTINGS_FILE, Settings
+from scoring.reading.sources import open_sources
+from scoring.reading.tables import TABLES, Table
+from scoring.reading.values import sql_type
+from scoring.sql import identifier, literal
+
+Erased = Callable[[Sequence[str]], set[str]]
+
+
+def read_folder(
+    con: duckdb.DuckDBPyConnection, folder: Path, settings: Settings, scratch: Path, erased: Erased | None
+) -> list[ReadFile]:
+    found = find_files(folder, settings)
+    if not found["encounters"]:
+        raise InputError(
+            f"{folder} has no encounters table. Name the file encounters.csv (or .tsv, .xlsx, .parquet), or map "
+            f"yours in {SETTINGS_FILE}: `riskboard check` suggests one."
+        )
+    start_ledger(con)
+    con.execute("CREATE TABLE staged_ids (id VARCHAR, erased BOOLEAN)")
+
+    def forget(ids: str) -> str:
+        assert erased
+        query = f"SELECT * FROM ({ids}) t(id) WHERE id IS NOT NULL EXCEPT SELECT id FROM staged_ids"
+        new = con.sql(query).to_arrow_table()
+        gone = list(erased(new["id"].to_pylist()))
+        con.from_arrow(new).create_view("new_ids")
+        con.execute("INSERT INTO staged_ids SELECT id, id IN (SELECT unnest(?::TEXT[])) FROM new_ids", [gone])
+        con.execute("DROP VIEW new_ids")
+        return "SELECT id FROM staged_ids WHERE erased"
+
+    files: list[ReadFile] = []
+    for table in TABLES.values():
+        for name, layout in found[table.name]:
+            for source in open_sources(
+                con, folder / name, name, layout, expected_headers(table, layout), scratch
+            ):
+                fields = map_fields(source, table, layout)
+                files.append(
+                    read_rows(con, len(files), source, table, fields, layout, scratch, erased and forget)
+                )
+        parts = [_part(table, file) for file in files if file.table == table.name]
+        con.execute(f"CREATE VIEW read_{table.name} AS {' UNION ALL '.join(parts or [_part(table, None)])}")
+    return files
+
+
+def _part(table: Table, file: ReadFile | None) -> str:
+    """One file with every declared column, its wide diagnoses as `codes` and its other columns as `extra`."""
+    present, others = (file.headers, file.other_columns) if file else ({}, {})
+    columns = [
+        identifier(column.name) if column.name in present else f'NULL::{sql_type(column)} AS "{column.name}"'
+        for column in table.columns
+    ]
+    if table.name == "encounters":
+        codes = ", ".join(name for name in present if name.startswith("diagnosis_"))
+        columns.append(f"{f'[{codes}]' if codes else 'NULL'}::VARCHAR[] AS codes")
+    if table.keeps_other_columns:
+        entries = ", ".join(f"{{key: {literal(header)}, value: {name}}}" for name, header in others.items())
+        columns.append(f"[{entries}]::STRUCT(key VARCHAR, value VARCHAR)[] AS extra")
+    rows = file.view if file else '(SELECT 0 AS file, 0::BIGINT AS "row" WHERE false)'
+    return f'SELECT file, "row", {", ".join(columns)} FROM {rows}'

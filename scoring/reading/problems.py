@@ -1,0 +1,56 @@
+"""The ledger of rows and values that could not be used."""
+
+from dataclasses import dataclass
+
+import duckdb
+
+from scoring.reading.sources import Source
+
+SET_ASIDE, BLANKED = "row set aside", "value ignored"
+FEW_ROWS, FEW_SHARE = 5, 0.05
+
+
+@dataclass
+class ReadFile:
+    """One file or sheet, staged. `view` has its usable rows, typed, with `file` and `row`."""
+
+    number: int
+    table: str
+    source: Source
+    view: str
+    headers: dict[str, str]  # Each column present, and its name in the file.
+    other_columns: dict[str, str]
+    rows: int = 0
+    filtered: int = 0
+    short_birth_years: bool = False
+
+
+def start_ledger(con: duckdb.DuckDBPyConnection) -> None:
+    con.execute("""CREATE TABLE problems
+        (file INTEGER, "row" BIGINT, "column" VARCHAR, reason VARCHAR, action VARCHAR)""")
+
+
+def too_many(bad: int, rows: int, share: float = FEW_SHARE) -> bool:
+    return bad > max(FEW_ROWS, share * rows) or bad > rows / 2
+
+
+def row_numbers(source: Source) -> str:
+    """A query from `row` (counted from 0 among the rows read) to the `shift` that gives a spreadsheet's number.
+
+    The parser passes over empty lines, so they are found here, and only when a row has to be named.
+    """
+    first = source.header_row + 1
+    query = f'SELECT 0::BIGINT AS "row", {first}::BIGINT AS shift'
+    if not source.header or source.rewritten:
+        return query
+    return f"""SELECT "row", max(shift) AS shift FROM ({query} UNION ALL
+        SELECT line - row_number() OVER (ORDER BY line), {first} + row_number() OVER (ORDER BY line)
+        FROM (SELECT c0, row_number() OVER () AS line FROM {source.lines()}) WHERE coalesce(c0, '') = ''
+        ) GROUP BY ALL"""
+
+
+def row_number(con: duckdb.DuckDBPyConnection, source: Source, row: int) -> int:
+    [(shift,)] = con.execute(
+        f'SELECT max(shift) FROM ({row_numbers(source)}) WHERE "row" <= {row}'
+    ).fetchall()
+    return row + shift

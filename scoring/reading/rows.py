@@ -1,0 +1,185 @@
+"""Read one file as one table: every row is used, filtered out, or entered in the ledger of problems."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+
+from scoring.errors import InputError
+from scoring.reading import dates
+from scoring.reading.lookups import build_lookups
+from scoring.reading.mapping import Field
+from scoring.reading.problems import BLANKED, SET_ASIDE, ReadFile, row_number, too_many
+from scoring.reading.settings import SETTINGS_FILE, Layout
+from scoring.reading.sources import Source
+from scoring.reading.staging import stage
+from scoring.reading.tables import Table
+from scoring.reading.values import listed
+from scoring.sql import identifier, literal
+
+FOOTER = (
+    r"(?i)^(?:(?:grand |sub)?totals?\b|sum$|average$|\(?[\d,]+ (?:rows?|records?)\b|end of |#\s"
+    r"|(?:source|notes?|rows|records|count)\s*:|(?:report )?(?:generated|exported|printed|completion time)\b)"
+)
+FIELDS_FIX = "Export it again, with one header for all its rows and quotes around text."
+
+
+@dataclass(frozen=True)
+class Check:
+    fails: str
+    column: str
+    reason: str
+    fix: str | None  # None where no number of such rows is a fault.
+    shown: str = "NULL"
+    action: str = SET_ASIDE
+
+
+def read_rows(
+    con: duckdb.DuckDBPyConnection,
+    number: int,
+    source: Source,
+    table: Table,
+    fields: list[Field],
+    layout: Layout,
+    scratch: Path,
+    forget: Callable[[str], str] | None = None,
+    strict: bool = False,
+) -> ReadFile:
+    """`forget` turns a query of ids into a query of those to erase. `strict` stops at any unreadable value."""
+    staged = f"staged_{number}"
+    source = stage(con, staged, source, fields, layout, scratch)
+    file = ReadFile(
+        number,
+        table.name,
+        source,
+        f"file_{number}",
+        {field.column.name: field.header for field in fields if field.declared},
+        {field.column.name: field.header for field in fields if not field.declared},
+    )
+    present = "shape <> 'empty'"
+    if forget and "patient_id" in file.headers:
+        present += f" AND coalesce(v0, '') NOT IN ({forget(f'SELECT v0 FROM {staged}')})"
+    [(file.rows, file.filtered, last, short, ends_empty)] = con.execute(f"""
+        SELECT count(*), count(*) FILTER (NOT wanted), max(rowid), count(*) FILTER (shape = 'short' AND v0 > ''),
+            count(*) FILTER (shape = 'ends empty')
+        FROM {staged} WHERE {present}""").fetchall()
+    rows = f'(SELECT rowid AS "row", * FROM {staged} WHERE {present} AND wanted)'
+    odd = build_lookups(con, staged, rows, file, fields, layout)
+    joins = "".join(f" LEFT JOIN {staged}_{i} l{i} ON odd{i} = l{i}.written" for i in sorted(odd))
+
+    checks = [
+        Check("shape = 'header'", "", "repeats the header", None),
+        Check(
+            f"""CASE WHEN "row" > {(last or 0) - 5} THEN regexp_matches(v0, '{FOOTER}') END""",
+            "",
+            "a footer",
+            None,
+        ),
+        Check("shape = 'long'", "", "more fields than the header", FIELDS_FIX),
+    ]
+    # Some exports leave off every row's empty last fields. Otherwise a short row is a damaged one.
+    if ends_empty or short < 3:
+        checks.append(Check("shape = 'short'", "", "fewer fields than the header", FIELDS_FIX))
+    typed = {}
+    for i, field in enumerate(fields):
+        typed[field.column.name], own = _value(i, field, i in odd, table, layout)
+        checks += own
+    if table.one_of:
+        neither = " AND ".join(f"{typed[name]} IS NULL" for name in table.one_of if name in typed)
+        checks.append(Check(neither, " or ".join(table.one_of), "missing", "Fill it in."))
+    if "end" in typed:
+        backwards = f"({typed['end']})::DATE < ({typed['start']})::DATE"
+        fix = f"If it is a stand-in for no date, add it to placeholder_dates in {SETTINGS_FILE}."
+        checks.append(Check(backwards, file.headers["end"], "ends before it starts", fix))
+
+    _record(con, file, f"{rows} {joins}", checks, strict)
+    usable = f"""WHERE "row" NOT IN (SELECT "row" FROM problems WHERE file = {number} AND action = '{SET_ASIDE}')"""
+    any_aside = con.execute(f"FROM problems WHERE file = {number} LIMIT 1").fetchall()
+    columns = ", ".join(f"{value} AS {identifier(name)}" for name, value in typed.items())
+    con.execute(f"""CREATE VIEW {file.view} AS SELECT {number} AS file, "row", {columns}
+        FROM {rows} {joins} {usable if any_aside else ""}""")
+    return file
+
+
+def _value(i: int, field: Field, odd: bool, table: Table, layout: Layout) -> tuple[str, list[Check]]:
+    """The field's final value, and what can be wrong with it."""
+    column, checks = field.column, []
+    value = f"coalesce(v{i}, l{i}.value)" if odd else f"v{i}"
+    shown = f"coalesce(odd{i}, v{i}::VARCHAR)"
+    action = SET_ASIDE if column.required or column.vital else BLANKED
+    recode = f"in {SETTINGS_FILE} under [{table.name}]"
+    reason, fix = {
+        "date": (
+            "not a date",
+            f'Write it as 2018-12-31, or set date_formats.{column.name} = "%d%m%Y" {recode}.',
+        ),
+        "number": ("not a number", f"Correct it, or list it under missing {recode}."),
+    }.get(column.kind) or (
+        "not a known value",
+        f"Use {', '.join(filter(None, column.choices)) or 'yes, no'}, or map yours with "
+        f"values.{column.name} {recode}.",
+    )
+    if odd:
+        checks.append(
+            Check(f"l{i}.value IS NULL AND NOT l{i}.blank", field.header, reason, fix, shown, action)
+        )
+    if column.kind == "date":
+        stand_ins = [*layout.placeholder_dates, *dates.PLACEHOLDERS]
+        if (table.name, column.name) == ("registrations", "start"):  # There, 1900-01-01 means "always".
+            value = f"CASE WHEN {value} < '1900-01-02' THEN TIMESTAMP '1900-01-02' ELSE {value} END"
+        blank = f"({value})::DATE IN ({listed(stand_ins)})"
+        if not column.required:
+            blank += f" OR {value} >= '{dates.LAST_REAL}'"
+        possible = f"{value} BETWEEN '{dates.FIRST_REAL}' AND '{dates.LAST_REAL}'"
+        fix = f"Correct it, or add it to placeholder_dates in {SETTINGS_FILE}."
+        checks.append(
+            Check(f"NOT ({blank} OR {possible})", field.header, "impossible date", fix, shown, action)
+        )
+        value = f"CASE WHEN {possible} AND NOT ({blank}) THEN {value} END"
+    elif column.kind == "number":
+        low, high = column.bounds
+        possible = f"{value} BETWEEN {low} AND {high}" + f" AND {value} = floor({value})" * column.whole
+        fix = f"It must be from {low:g} to {high:g}. Correct it, or map yours with values.{column.name} {recode}."
+        checks.append(Check(f"NOT ({possible})", field.header, "out of range", fix, shown, action))
+        value = f"CASE WHEN {possible} THEN {value} END"
+    elif column.kind == "id":
+        rounded = (
+            rf"CASE WHEN contains({value}, '+') THEN regexp_full_match({value}, '\d([.,]\d+)?[eE]\+\d+') END"
+        )
+        fix = "Its last digits are lost. Export the column again as text."
+        checks.append(Check(rounded, field.header, "an id rounded by a spreadsheet", fix))
+    if column.required:
+        fix = f"Fill it in, or leave such rows out with drop {recode}."
+        checks.append(Check(f"({value}) IS NULL", field.header, "missing", fix))
+    return value, checks
+
+
+def _record(
+    con: duckdb.DuckDBPyConnection, file: ReadFile, rows: str, checks: list[Check], strict: bool
+) -> None:
+    """Enter each row's first reason to be set aside, or else its ignored values. Stop if there are many."""
+    arms = " ".join(f"WHEN {c.fails} THEN {k}" for k, c in enumerate(checks) if c.action == SET_ASIDE)
+    ignored = [f"CASE WHEN {c.fails} THEN {k} END" for k, c in enumerate(checks) if c.action == BLANKED]
+    aside, blanked = f"CASE {arms} END", ", ".join(ignored) or "NULL"
+    con.execute(f"""CREATE TABLE failed AS FROM (
+        SELECT "row", unnest(if({aside} IS NULL, [{blanked}], [{aside}])) AS k
+        FROM {rows} WHERE coalesce({aside}, {blanked}) IS NOT NULL) WHERE k IS NOT NULL""")
+    found = con.execute('SELECT k, count(*), min("row") FROM failed GROUP BY k ORDER BY 2 DESC, k').fetchall()
+    set_aside = sum(count for k, count, _ in found if checks[k].fix and checks[k].action == SET_ASIDE)
+    for k, count, row in found:
+        check = checks[k]
+        bad = set_aside if check.action == SET_ASIDE else count
+        fatal = too_many(bad, file.rows - file.filtered) or (
+            strict and check.reason != "missing" and check.column
+        )
+        if check.fix and fatal:
+            [(value,)] = con.execute(f'SELECT {check.shown} FROM {rows} WHERE "row" = {row}').fetchall()
+            raise InputError(
+                f"{file.source.name}{', column ' * bool(check.column)}{check.column}: {check.reason} in {count:,} of "
+                f"{file.rows:,} rows, such as row {row_number(con, file.source, row)}"
+                f"{f' ({value[:40]!r})' if value else ''}. {check.fix}"
+            )
+        con.execute(f"""INSERT INTO problems SELECT {file.number}, "row", {literal(check.column)},
+            {literal(check.reason)}, '{check.action}' FROM failed WHERE k = {k}""")
+    con.execute("DROP TABLE failed")

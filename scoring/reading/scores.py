@@ -1,0 +1,152 @@
+"""Files with a row per patient: scores computed elsewhere, and ready-made tables of inputs."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+import pandas as pd
+
+from scoring.errors import InputError
+from scoring.progress import say
+from scoring.reading import numbers, values
+from scoring.reading.mapping import Field, expected_headers, map_fields
+from scoring.reading.problems import ReadFile, row_number, start_ledger
+from scoring.reading.rows import read_rows
+from scoring.reading.settings import Layout, read_settings
+from scoring.reading.sources import Source, open_sources
+from scoring.reading.tables import SCORES, Column, Table, plain
+from scoring.sql import connect, identifier
+
+Read = tuple[duckdb.DuckDBPyConnection, list[ReadFile], pd.DataFrame]
+# Digits that name something: 00123, or more of them than a number can hold.
+IDENTIFIER = r"0\d+|\d{16,}"
+
+
+def read_scores(path: Path) -> pd.DataFrame:
+    """One row per patient, with `risk` from 0 to 1."""
+    with _read(path, SCORES, _layout(path)) as (con, files, frame):
+
+        def place(rows: pd.DataFrame) -> str:
+            source = files[rows.index[0][0]].source
+            return f"{source.name}, row {row_number(con, source, rows.index[0][1])}"
+
+        if len(over := frame[frame.risk > 1]):
+            # A few values above 1 among probabilities are slips, and must not shrink everyone else's risk.
+            percentages = len(over) > 0.1 * len(frame) and over.risk.max() > 2 and len(over) > 1
+            if not (percentages or _says_percent(files[0].headers["risk"])):
+                raise InputError(
+                    f"{place(over)}: risk is {over.risk.iloc[0]:g}, but most risks are from 0 to 1. Correct "
+                    'it or, if all are percentages, head the column "risk %".'
+                )
+            say(f"{path.name}: risk is read as a percentage.")
+        if len(over) or (_says_percent(files[0].headers["risk"]) and not _has_percent_signs(con, files)):
+            frame["risk"] = (frame.risk / 100).round(15)
+        if frame.patient_id.duplicated().any():
+            repeats = frame.duplicated()
+            frame = frame[~repeats]
+            if len(clashes := frame[frame.patient_id.duplicated()]):
+                raise InputError(
+                    f"{place(clashes)}: this patient_id is on an earlier row too, with other values "
+                    f"({len(clashes):,} such rows). Keep one row for each patient."
+                )
+            say(f"{path.name}: {repeats.sum():,} repeated rows are counted once.")
+    return frame.reset_index(drop=True)
+
+
+def read_input_table(path: Path, outcome: str) -> pd.DataFrame:
+    """A table of inputs and an outcome, which is empty where not yet known. A patient may have several rows."""
+    layout = _layout(path)
+    columns = [column for column in SCORES.columns if column.name != "risk"]
+    columns = [replace(c, aliases=plain(outcome)) if c.name == "outcome" else c for c in columns]
+    layout.columns = {**{k: v for k, v in layout.columns.items() if k != "risk"}, "outcome": [outcome]}
+    with _read(path, replace(SCORES, columns=tuple(columns)), layout) as (_, _, frame):
+        return frame.reset_index(drop=True)
+
+
+def _layout(path: Path) -> Layout:
+    return read_settings(path.parent).layouts_of(SCORES.name)[0]
+
+
+def _says_percent(header: str) -> bool:
+    return "%" in header or "percent" in header.lower()
+
+
+def _has_percent_signs(con: duckdb.DuckDBPyConnection, files: list[ReadFile]) -> bool:
+    return bool(con.execute(f"FROM staged_{files[0].number} WHERE contains(odd1, '%') LIMIT 1").fetchall())
+
+
+@contextmanager
+def _read(path: Path, table: Table, layout: Layout) -> Iterator[Read]:
+    """The frame is indexed by file and row."""
+    with TemporaryDirectory() as folder, closing(connect(scratch := Path(folder))) as con:
+        start_ledger(con)
+        files: list[ReadFile] = []
+        for source in open_sources(con, path, path.name, layout, expected_headers(table, layout), scratch):
+            for header in layout.columns.get("outcome", []):
+                if plain(header) not in map(plain, source.headers):
+                    raise InputError(f"{source.name} has no column {header!r} to take the outcome from.")
+            fields = map_fields(source, table, layout)
+            numeric = _numeric(con, source, table, fields, layout, scratch)
+            fields = [
+                replace(field, column=Column(field.column.name, "number", bounds=(-1e300, 1e300)))
+                if field.column.name in numeric
+                else field
+                for field in fields
+            ]
+            files.append(read_rows(con, len(files), source, table, fields, layout, scratch, strict=True))
+        frame = pd.concat(_frame(con, file) for file in files)
+        if frame.empty:
+            raise InputError(f"{path.name} has a header but no rows.")
+        for number, column, reason, count, row in con.execute(
+            'SELECT file, "column", reason, count(*), min("row") FROM problems GROUP BY ALL ORDER BY ALL'
+        ).fetchall():
+            source = files[number].source
+            say(
+                f"{source.name}: {count:,} rows set aside ({f'{column} {reason}'.strip()}), "
+                f"such as row {row_number(con, source, row)}."
+            )
+        yield con, files, frame
+
+
+def _numeric(
+    con: duckdb.DuckDBPyConnection,
+    source: Source,
+    table: Table,
+    fields: list[Field],
+    layout: Layout,
+    scratch: Path,
+) -> set[str]:
+    """The undeclared columns that hold only numbers, found by reading them once as text."""
+    others = [field for field in fields if not field.declared]
+    if not others:
+        return set()
+    file = read_rows(con, 999, source, table, [fields[0], *others], layout, scratch)
+    numeric = set()
+    for name in file.other_columns:
+        [(all_numbers,)] = con.execute(f"""
+            SELECT bool_and(CASE WHEN regexp_full_match(clean, '{IDENTIFIER}') THEN false
+                WHEN isfinite(try_cast(clean AS DOUBLE)) AND NOT contains(clean, '_') THEN true
+                ELSE {numbers.parsed_number(None)} IS NOT NULL END)
+            FROM (SELECT DISTINCT {name} AS clean FROM {file.view})
+            WHERE lower(clean) NOT IN ({values.listed(word.lower() for word in values.UNKNOWNS)})""").fetchall()
+        if all_numbers:
+            numeric.add(name)
+    con.execute(f"DROP VIEW {file.view}; DROP TABLE staged_999; DELETE FROM problems WHERE file = 999")
+    return numeric
+
+
+def _frame(con: duckdb.DuckDBPyConnection, file: ReadFile) -> pd.DataFrame:
+    columns = ", ".join(map(identifier, ("file", "row", *file.headers, *file.other_columns)))
+    frame = con.execute(f'SELECT {columns} FROM {file.view} ORDER BY "row"').df().set_index(["file", "row"])
+    if "outcome" in frame:
+        frame["outcome"] = frame.outcome.astype("boolean").astype("Int8")
+    # A column that is itself called outcome or risk, while another was chosen for that, keeps apart.
+    return frame.rename(
+        columns={
+            name: f"{header} (input)" if header in file.headers else header
+            for name, header in file.other_columns.items()
+        }
+    )

@@ -1,0 +1,114 @@
+"""riskboard.toml: how a site's own files, columns and values map to the input tables."""
+
+import codecs
+import tomllib
+from datetime import date, datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, field_validator
+
+from scoring.errors import InputError
+from scoring.reading.tables import FEEDS, SCORES, TABLES, Table
+
+SETTINGS_FILE = "riskboard.toml"
+
+Text = Annotated[str, BeforeValidator(lambda v: v if isinstance(v, str | list | dict) else str(v).lower())]
+Texts = Annotated[list[Text], BeforeValidator(lambda v: v if isinstance(v, list) else [v])]
+
+
+class Spelling(BaseModel):
+    """How values are written: for the whole folder, or for one layout."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    encoding: str | None = None
+    date_order: Literal["day-first", "month-first"] | None = None
+    decimal: Literal[".", ","] | None = None
+    missing: Texts = []
+    placeholder_dates: list[date] = []
+
+    @field_validator("encoding")
+    @classmethod
+    def known_encoding(cls, name: str) -> str:
+        try:
+            "".encode(name)
+            return codecs.lookup(name).name
+        except LookupError:
+            raise ValueError(f"{name} is not a text encoding") from None
+
+
+class Layout(Spelling):
+    files: Texts = []
+    sheet: str | None = None
+    columns: dict[str, Texts] = {}
+    constants: dict[str, Text] = {}
+    values: dict[str, dict[str, Text]] = {}
+    date_formats: dict[str, str] = {}
+    keep: dict[str, Texts] = {}
+    drop: dict[str, Texts] = {}
+    other_columns: bool = True
+
+
+class Settings(Spelling):
+    simulated: bool = False
+    catchment: Texts = []
+    complete_to: dict[str, date] = {}
+    layouts: dict[str, list[Layout]] = {}
+    code_lists: Path | None = None
+
+    @field_validator("complete_to", mode="before")
+    @classmethod
+    def by_feed(cls, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return dict.fromkeys(FEEDS, value.date() if isinstance(value, datetime) else value)
+        if unknown := set(value) - set(FEEDS):
+            raise ValueError(f"{min(unknown)} is not a feed; the feeds are {', '.join(FEEDS)}")
+        return value
+
+    def layouts_of(self, table: str) -> list[Layout]:
+        """The table's layouts, each falling back on the folder's spelling."""
+        shared = {name: getattr(self, name) for name in Spelling.model_fields}
+        return [
+            layout.model_copy(update={k: v for k, v in shared.items() if k not in layout.model_fields_set})
+            for layout in self.layouts.get(table) or [Layout()]
+        ]
+
+
+def read_settings(folder: Path) -> Settings:
+    path = folder / SETTINGS_FILE
+    try:
+        written = tomllib.loads(path.read_text("utf-8-sig")) if path.is_file() else {}
+    except (tomllib.TOMLDecodeError, UnicodeError, OSError) as error:
+        raise InputError(
+            f"{SETTINGS_FILE} cannot be read: {error}. It must be TOML, saved as UTF-8."
+        ) from None
+    tables = {**TABLES, SCORES.name: SCORES}
+    layouts = {name: written.pop(name) for name in tables if name in written}
+    try:
+        settings = Settings(
+            **{
+                **written,
+                "layouts": {name: v if isinstance(v, list) else [v] for name, v in layouts.items()},
+                "code_lists": folder / "codes" if (folder / "codes").is_dir() else None,
+            }
+        )
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(part for part in first["loc"] if isinstance(part, str) and part != "layouts")
+        why = "there is no such setting" if first["type"] == "extra_forbidden" else first["msg"]
+        raise InputError(f"{SETTINGS_FILE}, {where}: {why}. docs/data.md lists the settings.") from None
+    for name, table_layouts in settings.layouts.items():
+        for layout in table_layouts:
+            _check_names(tables[name], layout)
+    return settings
+
+
+def _check_names(table: Table, layout: Layout) -> None:
+    names = [column.name for column in table.columns] + ["diagnosis"] * (table.name == "encounters")
+    for name in (*layout.columns, *layout.constants, *layout.values, *layout.date_formats):
+        if name not in names:
+            raise InputError(
+                f"{SETTINGS_FILE}: {table.name} has no column {name!r}. Put Riskboard's name on the left "
+                f"and yours on the right. Its columns are {', '.join(names)}."
+            )

@@ -1,0 +1,98 @@
+"""One pass over a file into DuckDB: plainly written values typed at once, the rest kept as text."""
+
+from pathlib import Path
+
+import duckdb
+
+from scoring.errors import InputError
+from scoring.reading import values
+from scoring.reading.mapping import Field, row_filter
+from scoring.reading.settings import Layout
+from scoring.reading.sources import SPARE_COLUMNS, Source, rewritten
+from scoring.reading.tables import MAX_ROW_BYTES, plain
+from scoring.sql import literal
+
+TYPED = ("date", "number", "choice", "flag")
+SHAPES = "ENUM('whole', 'ends empty', 'short', 'long', 'empty', 'header')"
+NATIVE = {"date": ("DATE", "TIMESTAMP"), "number": ("DOUBLE", "BIGINT", "INTEGER", "DECIMAL")}
+
+
+def stage(
+    con: duckdb.DuckDBPyConnection,
+    name: str,
+    source: Source,
+    fields: list[Field],
+    layout: Layout,
+    scratch: Path,
+) -> Source:
+    """Make table `name`, with v0, v1, ... for the fields' values and odd0, odd1, ... for text left to parse."""
+
+    def attempt(source: Source) -> bool:
+        try:
+            con.execute(f"CREATE OR REPLACE TABLE {name} AS {_query(source, fields, layout)}")
+        except (duckdb.OutOfMemoryException, duckdb.InterruptException):
+            raise
+        except duckdb.Error as error:  # Its message quotes the row, so it goes no further.
+            if "No space left" in str(error):
+                raise OSError("No space left for temporary files.") from None
+            return False
+        return not con.execute(f"FROM {name} WHERE joined LIMIT 1").fetchall()
+
+    if source.encoding in ("utf_8", "utf-8") and attempt(source):
+        return source
+    if source.header and attempt(source := rewritten(source, layout, scratch)):
+        return source
+    raise InputError(
+        f"{source.name} is damaged, or has a row far wider than its header or over {MAX_ROW_BYTES:,} bytes. "
+        "Export it again, with quotes around text."
+    )
+
+
+def _query(source: Source, fields: list[Field], layout: Layout) -> str:
+    first, second = [], []
+    for i, field in enumerate(fields):
+        column = field.column
+        if column.kind not in TYPED:
+            first.append(f"{values.trimmed(field.text)} AS t{i}")
+            second.append(f"{values.as_text(f't{i}', column, layout.missing)} AS v{i}")
+            continue
+        if column.name in layout.date_formats:
+            quick = "NULL::TIMESTAMP"
+        elif field.index is not None and source.type_of(field.index).startswith(NATIVE.get(column.kind, ())):
+            quick = f"c{field.index}::{values.sql_type(column)}"
+        else:
+            quick = values.quick(field.text, column, source.delimiter)
+        if column.kind == "number":
+            quick = f"nullif({quick}, 'NaN'::DOUBLE)"
+        if layout.missing:
+            quick = f"CASE WHEN {field.text} NOT IN ({values.listed(layout.missing)}) THEN {quick} END"
+        first += [f"{quick} AS v{i}", f"CASE WHEN v{i} IS NULL THEN nullif({field.text}, '') END AS odd{i}"]
+        second += [f"v{i}", f"odd{i}"]
+    return f"""SELECT {", ".join(second)}, shape, wanted, joined FROM (
+        SELECT {", ".join(first)}, ({_shape(source, fields)})::{SHAPES} AS shape,
+            {row_filter(source, layout)} AS wanted, {_joined(source)} AS joined
+        FROM {source.relation()})"""
+
+
+def _shape(source: Source, fields: list[Field]) -> str:
+    if not source.header:
+        return "'whole'"
+    width = max(i for i, header in enumerate(source.headers) if header) + 1
+    used = [field.index for field in fields if field.index is not None] or [0]
+    empty = " AND ".join(f"coalesce(trim(c{i}), '') = ''" for i in sorted({*used, *range(min(width, 20))}))
+    spare = " OR ".join(
+        f"c{i} > ' '" for i in range(len(source.headers), len(source.headers) + SPARE_COLUMNS)
+    )
+    key = used[0]
+    return rf"""CASE WHEN CASE WHEN coalesce(c{key}, '') < '!' THEN {empty} END THEN 'empty'
+        WHEN CASE WHEN suffix(c{key}, {literal(source.headers[key])})
+            THEN regexp_replace(lower(c{key}), '[^\pL\d]', '', 'g') = '{plain(source.headers[key])}' END THEN 'header'
+        WHEN {spare} THEN 'long' WHEN c{width - 1} IS NULL THEN 'short'
+        WHEN c{width - 1} = '' THEN 'ends empty' ELSE 'whole' END"""
+
+
+def _joined(source: Source) -> str:
+    """A line break within a field may be two stray quotes that have swallowed the rows between them."""
+    if not source.header or source.rewritten:
+        return "false"
+    return " OR ".join(f"contains(c{i}, chr(10))" for i in range(len(source.headers)))

@@ -1,0 +1,175 @@
+"""The input tables, declared once. The reader, the checks and the manual follow from this file."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+Kind = Literal["id", "text", "code", "date", "number", "choice", "flag"]
+
+
+def plain(name: str) -> str:
+    """Headers and coded values match whatever their case, spacing and punctuation."""
+    return re.sub(r"[\W_]+", "", name.lower())
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind = "text"
+    required: bool = False
+    vital: bool = False  # Blanking an unreadable value would mislead, so its row is set aside.
+    aliases: str = ""
+    choices: Mapping[str, str] = field(default_factory=dict)  # Each value, and its other spellings.
+    bounds: tuple[float, float] = (-1e15, 1e15)
+    whole: bool = False
+
+    @property
+    def headers(self) -> list[str]:
+        return [plain(name) for name in (self.name, *self.aliases.split())]
+
+    @property
+    def spellings(self) -> dict[str, str]:
+        choices = YES_NO if self.kind == "flag" and not self.choices else self.choices
+        return {plain(word): value for value, words in choices.items() for word in (value, *words.split())}
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: tuple[Column, ...]
+    one_of: tuple[str, ...] = ()
+    keeps_other_columns: bool = False
+
+
+YES_NO = {"true": "yes y t 1", "false": "no n f 0"}
+SEXES = {"female": "f woman", "male": "m man", "": "u o x other indeterminate nonbinary"}
+SETTINGS = {
+    "gp": "primary_care general_practice",
+    "outpatient": "op outpatients",
+    "ed": "er a&e emergency emergency_department emergency_room",
+    "inpatient": "ip inpatients admission",
+    "other": "",
+}
+URGENCIES = {
+    "emergency": "acute unplanned urgent non_elective",
+    "planned": "elective",
+    "day_case": "",
+    "maternity": "",
+}
+ATTENDANCE = {
+    "true": YES_NO["true"] + " attended seen",
+    "false": YES_NO["false"] + " dna did_not_attend no_show missed cancelled canceled booked",
+}
+SYSTEMS = {
+    "icd10": "icd10cm icd10am",
+    "icd9": "icd9cm",
+    "sks": "",
+    "icpc1": "icpc",
+    "icpc2": "",
+    "read2": "read readv2",
+    "snomed": "snomedct sct",
+}
+SMOKING = {
+    "0": "never never_smoked never_smoker non_smoker no",
+    "1": "former former_smoker ex ex_smoker past",
+    "2": "current current_smoker smoker yes",
+}
+
+PATIENT_ID = Column("patient_id", "id", required=True)
+DATE = Column("date", "date", required=True)
+ENCOUNTER_ID = Column("encounter_id", "code")
+COST = Column("cost", "number")
+SYSTEM = Column("system", "choice", vital=True, choices=SYSTEMS, aliases="code_system diagnosis_system")
+PERSONAL = (
+    Column("birth_date", "date", aliases="date_of_birth dob"),
+    Column("birth_year", "number", aliases="year_of_birth", bounds=(1880, 2200), whole=True),
+    Column("sex", "choice", aliases="gender", choices=SEXES),
+    *map(Column, ("name", "record_number", "phone", "practice", "usual_gp", "region")),
+    Column("postcode", aliases="zip zip_code postal_code"),
+    Column("deprivation", "number", bounds=(1, 5), whole=True),
+    Column("ethnicity"),
+    Column("death_date", "date", vital=True, aliases="date_of_death dod"),
+    Column("opted_out", "flag", vital=True, aliases="opt_out"),
+)
+LOCATION = (Column("latitude", "number", bounds=(-90, 90)), Column("longitude", "number", bounds=(-180, 360)))
+PLACE = (*map(Column, ("name", "region", "postcode")), Column("merged_into", "code"), *LOCATION)
+START = Column("start", "date", required=True, aliases="start_date")
+END = Column("end", "date", vital=True, aliases="end_date")
+
+ENCOUNTERS = Table(
+    "encounters",
+    (
+        PATIENT_ID,
+        START,
+        Column("setting", "choice", required=True, choices=SETTINGS),
+        ENCOUNTER_ID,
+        END,
+        Column("urgency", "choice", choices=URGENCIES),
+        Column("attended", "flag", vital=True, choices=ATTENDANCE),
+        Column("age", "number", bounds=(0, 125)),
+        *map(Column, ("hospital", "specialty", "referral")),
+        Column("icu_days", "number", bounds=(0, 3650)),
+        Column("chief_complaint"),
+        COST,
+        SYSTEM,
+        *PERSONAL,
+    ),
+)
+TABLES = {
+    table.name: table
+    for table in (
+        Table("patients", (PATIENT_ID, *PERSONAL), keeps_other_columns=True),
+        ENCOUNTERS,
+        Table(
+            "diagnoses",
+            (
+                PATIENT_ID,
+                DATE,
+                Column("code", "code", required=True),
+                SYSTEM,
+                ENCOUNTER_ID,
+                Column("primary", "flag"),
+            ),
+        ),
+        Table(
+            "prescriptions",
+            (PATIENT_ID, DATE, Column("code", "code"), Column("name"), Column("long_term", "flag"), COST),
+            one_of=("code", "name"),
+        ),
+        Table(
+            "procedures",
+            (
+                PATIENT_ID,
+                DATE,
+                Column("kind", "choice", choices=dict.fromkeys(("cardiac", "pulmonary", "other"), "")),
+            ),
+        ),
+        Table(
+            "observations",
+            (PATIENT_ID, DATE, Column("name", required=True), Column("value", "number", required=True)),
+        ),
+        Table("registrations", (PATIENT_ID, Column("practice", required=True), START, END)),
+        Table("practices", (Column("id", "id", required=True, aliases="practice practice_id"), *PLACE)),
+        Table("hospitals", (Column("id", "id", required=True, aliases="hospital hospital_id"), *PLACE)),
+        Table("postcodes", (Column("postcode", required=True, aliases="id"), *LOCATION)),
+    )
+}
+LABELS = tuple(map(Column, ("name", "practice", "region", "hospital")))
+SCORES = Table(
+    "scores",
+    (
+        PATIENT_ID,
+        Column("risk", "number", required=True, aliases="risk_percent risk_percentage", bounds=(0, 100)),
+        Column("outcome", "flag", vital=True),
+        *LABELS,
+    ),
+    keeps_other_columns=True,
+)
+
+FEEDS = (*SETTINGS, "diagnoses", "prescriptions", "procedures", "observations")
+
+MAX_COLUMNS = 2_000
+MAX_ROW_BYTES = 1_000_000
+MAX_TITLE_ROWS = 50
+MAX_WORKBOOK_BYTES = 2_000_000_000

@@ -1,0 +1,60 @@
+"""Text to typed values, as SQL.
+
+Each kind has a quick form for values already written the plain way. Whatever that leaves is parsed once per
+distinct value, in `dates`, `numbers` or `choice` below.
+"""
+
+from collections.abc import Iterable
+
+from scoring.reading.tables import Column
+from scoring.sql import literal
+
+SPACES = "' \t\u00a0\u202f\u200b\ufeff'"
+NULLS = ("", "NULL", "null", "Null", "\\N", "#N/A", "N/A", "n/a", "NaN", "nan", "<NA>", "(null)")
+# Where a date, number or code is expected, these can only mean "no value". As text, NA is a region.
+BLANKS = (*NULLS, "NA", "na", "NaT", "None", "none", "-", "--", "\u2013", "\u2014", ".", "?")
+UNKNOWNS = (*BLANKS, "unknown", "unk", "not known", "not stated", "not recorded", "missing")
+
+
+def listed(values: Iterable[object]) -> str:
+    return ", ".join(map(literal, values))
+
+
+def trimmed(text: str) -> str:
+    """DuckDB's trim walks every character, so only values that may need it get it."""
+    return f"""CASE WHEN {text} < '!' OR {text} > '~' OR suffix({text}, ' ') OR suffix({text}, '\t')
+        OR suffix({text}, '\u00a0') THEN trim({text}, {SPACES}) ELSE {text} END"""
+
+
+def as_text(text: str, column: Column, missing: list[str]) -> str:
+    """Also unwraps ="00123", the way an export keeps a spreadsheet from dropping zeros."""
+    nulls = (*(BLANKS if column.kind == "code" else NULLS), *missing)
+    short = max(len(word.encode()) for word in nulls)
+    return f"""CASE WHEN strlen({text}) <= {short} AND {text} IN ({listed(nulls)}) THEN NULL
+        WHEN prefix({text}, '="') AND suffix({text}, '"') THEN nullif({text}[3:-2], '') ELSE {text} END"""
+
+
+def sql_type(column: Column) -> str:
+    if column.kind == "choice":
+        return f"ENUM({listed(sorted(filter(None, column.choices)))})"
+    return {"date": "TIMESTAMP", "number": "DOUBLE", "flag": "BOOLEAN"}.get(column.kind, "VARCHAR")
+
+
+def quick(text: str, column: Column, delimiter: str) -> str:
+    """The value where its spelling leaves no doubt, else NULL."""
+    cast = f"try_cast({text} AS {sql_type(column)})"
+    if column.kind == "date":
+        return f"""CASE WHEN strlen({text}) = 10 AND {text} LIKE '____-__-__'
+            THEN try_cast({text} AS DATE)::TIMESTAMP
+            WHEN strlen({text}) IN (16, 19) AND {text} LIKE '____-__-_____:%' THEN {cast} END"""
+    if column.kind == "number":
+        doubtful = f"{text} LIKE '%.___'" if delimiter == "," else f"contains({text}, '.')"
+        return f"CASE WHEN {text} BETWEEN '0' AND ':' AND NOT {doubtful} THEN {cast} END"
+    return cast
+
+
+def choice(text: str, spellings: dict[str, str]) -> str:
+    """'' for a spelling that means "not known", NULL for one that is not recognised."""
+    arms = " ".join(f"WHEN {literal(word)} THEN {literal(value)}" for word, value in spellings.items())
+    whole = rf"regexp_replace(lower({text}), '^(\d)[.,]0+$', '\1')"
+    return rf"CASE regexp_replace({whole}, '[^\pL\d.-]|(\pL)[.-]', '\1', 'g') {arms} END"

@@ -1,0 +1,142 @@
+"""A folder of input tables to Records."""
+
+import hashlib
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date
+from pathlib import Path
+
+import duckdb
+
+from scoring.reading.files import find_files, is_data, visible_files
+from scoring.reading.folder import Erased, read_folder
+from scoring.reading.problems import ReadFile
+from scoring.reading.settings import SETTINGS_FILE, read_settings
+from scoring.records import events
+from scoring.records.accounting import count_tables, write_problems
+from scoring.records.activity import measure_activity
+from scoring.records.contacts import build_contacts
+from scoring.records.diagnoses import build_diagnoses
+from scoring.records.feeds import default_as_of, measure_feeds
+from scoring.records.people import build_people, build_registrations, identify_people
+from scoring.records.places import build_places
+from scoring.records.quality import Quality
+from scoring.records.records import TABLES, Records
+from scoring.sql import connect
+
+MEMORY_LIMIT = "4GB"
+
+EVIDENCE = {
+    "age": "people WHERE birth_date IS NOT NULL",
+    "deaths": "people WHERE death_date IS NOT NULL",
+    **{name: f"people WHERE {name} IS NOT NULL" for name in ("sex", "ethnicity", "deprivation", "region")},
+    "practice": "registrations WHERE practice IS NOT NULL",
+    "registrations": "work_registrations",
+    **{
+        name: f"contacts WHERE {name} IS NOT NULL"
+        for name in ("hospital", "specialty", "referral", "icu_days", "complaint", "cost", "miles", "hours")
+    },
+    "urgency": "contacts WHERE setting = 'inpatient' AND urgency IS NOT NULL",
+    "gp_diagnoses": "diagnoses WHERE setting = 'gp' OR system IN ('icpc1', 'icpc2', 'read2')",
+    **{name: f"observations WHERE name = '{name}'" for name in ("bmi", "smoking", "alcohol")},
+    "long_term": "prescriptions WHERE long_term IS NOT NULL",
+}
+
+
+def load_records(
+    folder: Path, scratch: Path, as_of: date | None = None, erased: Erased | None = None
+) -> Records:
+    """`scratch` is a private temporary folder. `erased` says which of the ids given were forgotten."""
+    settings = read_settings(folder)
+    used = {name for parts in find_files(folder, settings).values() for name, _ in parts}
+    scratch.mkdir(parents=True, exist_ok=True)
+    con = connect(scratch / "spill", memory_limit=MEMORY_LIMIT)
+    con.execute("SET TimeZone = 'UTC'")
+    files = read_folder(con, folder, settings, scratch, erased)
+    as_of = as_of or default_as_of(con, settings.complete_to)
+
+    build_places(con)
+    notices = identify_people(con, files, as_of)
+    [(unborn,)] = con.execute("SELECT count(*) FROM work_people WHERE NOT born").fetchall()
+    cuts = {"patients": events.Cut(later=unborn)}
+    for table in events.KEPT:
+        cuts[table] = events.link_events(con, table, files, as_of)
+        _release(con, files, table)
+    build_registrations(con, any(file.table == "registrations" and file.rows for file in files), as_of)
+    build_people(con, as_of)
+    build_contacts(con, as_of)
+    unknown_yet, guesses = build_diagnoses(con, files)
+    cuts["diagnoses"] = events.Cut(later=cuts["diagnoses"].later + unknown_yet)
+    events.build_simple_events(con)
+
+    tables = count_tables(con, files, cuts)
+    con.execute("ALTER TABLE diagnoses DROP COLUMN listed")
+    feeds = measure_feeds(con, as_of, settings.complete_to)
+    months, activity, stopped = measure_activity(con, as_of, feeds)
+    held = {
+        name for name, rows in EVIDENCE.items() if con.execute(f"SELECT 1 FROM {rows} LIMIT 1").fetchall()
+    }
+    set_aside = scratch / "set-aside.csv"
+    notices += guesses + _gaps(con)
+    notices += [
+        f"{name} is not read: its name matches no table."
+        for name in visible_files(folder)
+        if is_data(name) and name not in used
+    ]
+    quality = Quality(
+        tables=tables,
+        problems=write_problems(con, files, set_aside),
+        feeds=feeds,
+        months=months,
+        activity=activity,
+        stopped=stopped,
+        notices=notices,
+    )
+    _drop_working_tables(con)
+    return Records(
+        con,
+        as_of,
+        folder,
+        settings,
+        feeds,
+        frozenset(held | set(feeds)),
+        quality,
+        set_aside,
+        _hashes(folder, used),
+    )
+
+
+def _release(con: duckdb.DuckDBPyConnection, files: list[ReadFile], table: str) -> None:
+    for file in files:
+        if file.table == table:
+            con.execute(f"DROP TABLE staged_{file.number}")
+
+
+def _gaps(con: duckdb.DuckDBPyConnection) -> list[str]:
+    gaps = {
+        "People with no birth date or age": "people WHERE birth_date IS NULL",
+        "People whose sex is not known": "people WHERE sex IS NULL",
+        "Stays of unknown urgency, counted as neither emergency nor planned": (
+            "contacts WHERE setting = 'inpatient' AND urgency IS NULL"
+        ),
+    }
+    counts = {
+        what: con.execute(f"SELECT count(*) FROM {rows}").fetchall()[0][0] for what, rows in gaps.items()
+    }
+    return [f"{what}: {count:,}." for what, count in counts.items() if count]
+
+
+def _drop_working_tables(con: duckdb.DuckDBPyConnection) -> None:
+    for name, kind in con.execute("SELECT table_name, table_type FROM information_schema.tables").fetchall():
+        if name not in TABLES:
+            con.execute(f"DROP {'VIEW' if kind == 'VIEW' else 'TABLE'} {name}")
+
+
+def _hashes(folder: Path, used: set[str]) -> dict[str, str]:
+    def digest(name: str) -> str:
+        with (folder / name).open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+
+    site = [path.relative_to(folder).as_posix() for path in (folder / SETTINGS_FILE, *folder.glob("codes/*"))]
+    names = sorted(name for name in {*used, *site} if (folder / name).is_file())
+    with ThreadPoolExecutor() as pool:
+        return dict(zip(names, pool.map(digest, names), strict=True))

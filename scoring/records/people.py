@@ -1,0 +1,127 @@
+"""Who the people are, and where each is registered."""
+
+from datetime import date
+
+import duckdb
+
+from scoring.errors import InputError
+from scoring.reading.problems import ReadFile, too_many
+from scoring.reading.tables import PERSONAL
+from scoring.records.spellings import unify_case
+
+DETAILS = [column.name for column in PERSONAL if column.name not in ("death_date", "opted_out")]
+
+
+def identify_people(con: duckdb.DuckDBPyConnection, files: list[ReadFile], as_of: date) -> list[str]:
+    """Make work_people: everyone, with `person` NULL for those not yet born. Returns notices."""
+    listed = any(file.table == "patients" for file in files)
+    on_encounters = {name for file in files if file.table == "encounters" for name in file.headers}
+    so_far = f"start < DATE '{as_of}' + 1"
+    latest = {name: f"arg_max({name}, (start, {name})) FILTER ({so_far})" for name in DETAILS}
+    # Someone whose age is given as 40 is, on average, 40 and a half.
+    born = "start::DATE - (if(age = floor(age), age + 0.5, age) * 365.25)::INTEGER"
+    latest["age"] = f"arg_max({born}, (start, age)) FILTER ({so_far} AND age IS NOT NULL)"
+    latest["death_date"] = "min(death_date)"
+    latest["opted_out"] = "arg_max(opted_out, (start, opted_out))"
+    carried = {name: value for name, value in latest.items() if name in on_encounters}
+    columns = "".join(f", {value} AS {name}" for name, value in carried.items())
+    short_years = any(file.short_birth_years for file in files)
+    con.execute(f"""CREATE TABLE work_seen AS SELECT patient_id, min(start)::DATE AS first_seen {columns}
+        FROM read_encounters WHERE {bool(carried or short_years or not listed)} GROUP BY patient_id""")
+    notices = _merge_patient_rows(con, files) if listed else []
+    if not listed:
+        con.execute(f"""CREATE TABLE work_patients AS FROM read_patients UNION ALL BY NAME (
+            SELECT patient_id FROM work_seen WHERE first_seen <= '{as_of}'
+            UNION SELECT patient_id FROM read_registrations WHERE {so_far})""")
+
+    def detail(name: str) -> str:
+        return f"coalesce(p.{name}, s.{name})" if name in carried else f"p.{name}"
+
+    birth = f"{detail('birth_date')}::DATE"
+    if short_years:  # Born in '25 and seen in 2018, or born after the extract was made: that is 1925.
+        seen = "coalesce(s.first_seen, (SELECT max(first_seen) FROM work_seen))"
+        birth = f"({birth} - to_years(if({birth} > {seen} + 365, 100, 0)))::DATE"
+    year = f"{detail('birth_year')}::INTEGER"
+    mid_year = (
+        f"if({year} = {as_of.year}, least(make_date({year}, 7, 1), '{as_of}'), make_date({year}, 7, 1))"
+    )
+    others = ", ".join(f"{detail(name)} AS {name}" for name in DETAILS if not name.startswith("birth"))
+    con.execute(f"""CREATE TABLE work_people AS
+        SELECT *, CASE WHEN born THEN (row_number() OVER (ORDER BY NOT born, patient_id) - 1)::INTEGER END AS person
+        FROM (SELECT *, coalesce(birth_date <= '{as_of}', true) AS born FROM (
+            SELECT patient_id, {others}, p.extra, {detail("death_date")}::DATE AS death_date,
+                coalesce({birth}, {mid_year}, {"s.age" if "age" in carried else "NULL"}) AS birth_date,
+                coalesce(p.opted_out OR {detail("opted_out")} {"OR s.opted_out" * ("opted_out" in carried)}, false)
+                    AS opted_out
+            FROM work_patients p LEFT JOIN work_seen s USING (patient_id)))""")
+    for column in ("region", "ethnicity"):
+        unify_case(con, "work_people", column)
+    return notices
+
+
+def _merge_patient_rows(con: duckdb.DuckDBPyConnection, files: list[ReadFile]) -> list[str]:
+    """Of several rows for one patient, the file that sorts last wins; any death or opt-out stands."""
+    con.execute("""CREATE TABLE work_repeated AS FROM read_patients
+        WHERE patient_id IN (SELECT patient_id FROM read_patients GROUP BY ALL HAVING count(*) > 1)""")
+    details = ", ".join(f"arg_max({name}, (file, {name})) AS {name}" for name in (*DETAILS, "extra"))
+    [(people,)] = con.execute(f"""CREATE TABLE work_patients AS
+        FROM read_patients ANTI JOIN work_repeated USING (patient_id) UNION ALL BY NAME
+        SELECT patient_id, {details}, min(death_date) AS death_date, bool_or(opted_out) AS opted_out
+        FROM work_repeated GROUP BY patient_id""").fetchall()
+    [(clashes, number)] = con.execute("""SELECT count(*), min(file) FROM (
+        SELECT min(file) AS file FROM work_repeated GROUP BY patient_id
+        HAVING min(birth_date) <> max(birth_date) OR min(sex) <> max(sex))""").fetchall()
+    if not clashes:
+        return []
+    message = (
+        f"{files[number].source.name}, column patient_id: {clashes:,} ids are on several rows that disagree "
+        "on birth date or sex. Check that each id belongs to one person."
+    )
+    if people > 1 and too_many(clashes, people):
+        raise InputError(message)
+    return [message]
+
+
+def build_registrations(con: duckdb.DuckDBPyConnection, given: bool, as_of: date) -> None:
+    """Where two overlap, the later start holds for as long as it lasts. Mergers are followed throughout."""
+    unify_case(con, "work_registrations" if given else "work_people", "practice", "practices")
+    merged = "coalesce(successor, practice)"
+    if not given:
+        con.execute(f"""CREATE TABLE registrations AS
+            SELECT person, {merged} AS practice, DATE '1900-01-01' AS start_date, NULL::DATE AS end_date
+            FROM work_people LEFT JOIN work_practices ON id = practice WHERE born""")
+        return
+    con.execute(f"""CREATE TABLE registrations AS
+        WITH spells AS (
+            SELECT person, {merged} AS practice, day AS opens,
+                if("end"::DATE <= '{as_of}', "end"::DATE + 1, DATE '9999-01-01') AS closes,
+                count(*) OVER (PARTITION BY person) > 1 AS several
+            FROM work_registrations LEFT JOIN work_practices ON id = practice),
+        edges AS (
+            SELECT person, day, lead(day) OVER (PARTITION BY person ORDER BY day) AS next_day
+            FROM (SELECT DISTINCT person, unnest([opens, closes]) AS day FROM spells WHERE several)),
+        pieces AS (
+            SELECT person, day, next_day, arg_max(practice, (opens, closes, practice)) AS practice
+            FROM edges JOIN spells USING (person) WHERE opens <= day AND day < closes GROUP BY ALL),
+        runs AS (
+            SELECT *, count(*) FILTER (fresh) OVER (PARTITION BY person ORDER BY day) AS run FROM (
+                SELECT *, (lag(next_day) OVER w = day AND lag(practice) OVER w = practice) IS NOT true AS fresh
+                FROM pieces WINDOW w AS (PARTITION BY person ORDER BY day)))
+        SELECT person, practice, opens AS start_date, nullif(closes, '9999-01-01') - 1 AS end_date FROM (
+            SELECT person, practice, opens, closes FROM spells WHERE NOT several UNION ALL
+            SELECT person, practice, min(day), max(next_day) FROM runs GROUP BY person, practice, run)
+        WHERE opens <= '{as_of}'""")
+
+
+def build_people(con: duckdb.DuckDBPyConnection, as_of: date) -> None:
+    con.execute(f"""CREATE TABLE people AS
+        SELECT p.person, patient_id, p.name, record_number, phone, birth_date, sex::VARCHAR AS sex, r.practice,
+            usual_gp, coalesce(p.region, practices.region) AS region, postcode, deprivation::TINYINT AS deprivation,
+            ethnicity, if(death_date <= '{as_of}', death_date, NULL) AS death_date, opted_out,
+            map_from_entries(list_filter(coalesce(extra, []), lambda entry: entry.value IS NOT NULL)) AS extra
+        FROM work_people p
+        LEFT JOIN (FROM registrations WHERE end_date IS NULL OR end_date >= '{as_of}') r USING (person)
+        LEFT JOIN practices ON practices.id = r.practice
+        WHERE born ORDER BY p.person;
+        CREATE TABLE later_deaths AS SELECT person, death_date FROM work_people WHERE born AND death_date > '{as_of}'
+        """)

@@ -1,0 +1,61 @@
+"""What happened to every row, and how active each feed is. It holds no patient data."""
+
+from datetime import date
+
+from pydantic import BaseModel
+
+
+class Feed(BaseModel):
+    first: date
+    complete_to: date
+    rows: int
+    declared: bool
+
+
+class TableCount(BaseModel):
+    """read = filtered + set_aside + later + not_attended + merged + kept."""
+
+    table: str
+    files: list[str]
+    read: int
+    filtered: int
+    set_aside: int
+    later: int
+    not_attended: int
+    merged: int
+    kept: int
+
+
+class Problem(BaseModel):
+    file: str
+    column: str
+    reason: str
+    action: str
+    rows: int
+    example_row: int
+
+
+class Activity(BaseModel):
+    """Contacts in each of `Quality.months`. `by` is all, practice or hospital."""
+
+    by: str
+    unit: str
+    feed: str
+    counts: list[int]
+
+
+class StoppedFeed(BaseModel):
+    by: str
+    unit: str
+    feed: str
+    since: date
+
+
+class Quality(BaseModel):
+    tables: list[TableCount] = []
+    problems: list[Problem] = []
+    feeds: dict[str, Feed] = {}
+    months: list[date] = []
+    activity: list[Activity] = []
+    stopped: list[StoppedFeed] = []
+    notices: list[str] = []

@@ -1,0 +1,30 @@
+"""One extract, cleaned and merged, as it stood on the as-of date. docs/data.md gives the rules."""
+
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+import duckdb
+
+from scoring.reading.settings import Settings
+from scoring.records.quality import Feed, Quality
+
+TABLES = (
+    *("people", "registrations", "contacts", "diagnoses", "prescriptions", "procedures", "observations"),
+    *("practices", "hospitals", "transfers", "later_deaths"),
+)
+
+
+@dataclass(frozen=True)
+class Records:
+    """`con` holds TABLES. `later_deaths` alone looks past `as_of`: it keeps the dead off lists, nothing more."""
+
+    con: duckdb.DuckDBPyConnection
+    as_of: date
+    folder: Path
+    settings: Settings
+    feeds: dict[str, Feed]
+    provides: frozenset[str]
+    quality: Quality
+    set_aside: Path
+    file_hashes: dict[str, str]
