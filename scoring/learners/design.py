@@ -6,10 +6,9 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
-import tabmat
 
 from scoring.learners.forms import Encoded, encode
-from scoring.learners.matrix import MatrixBuilder
+from scoring.learners.matrix import Matrix, MatrixBuilder
 from scoring.models.column import Column, read_column
 from scoring.models.model import Encoding, Factor, Term
 from scoring.models.spec import Input, Spec
@@ -29,7 +28,7 @@ class Design:
     terms: list[Term]
     # The size of a usual difference in each term, which puts their coefficients on one footing.
     scales: np.ndarray
-    matrix: tabmat.MatrixBase
+    matrix: Matrix
 
     def columns_of(self, name: str) -> list[int]:
         return [at for at, term in enumerate(self.terms, 1) if [f.input for f in term.factors] == [name]]
@@ -49,11 +48,10 @@ def build_design(
     weights: np.ndarray,
     last_column: np.ndarray | None = None,
 ) -> Design:
-    most = 2 + sum(len(one.factors) for one in encoded.values())
+    most = 1 + sum(len(one.factors) for one in encoded.values())
     pairs = [pair for pair in spec.interactions if set(pair) <= set(encoded)]
     most += sum(len(encoded[first].factors) * len(encoded[second].factors) for first, second in pairs)
     builder = MatrixBuilder(len(frame), most)
-    builder.add(np.ones(len(frame)))
     terms, scales = [], []
     varying: dict[str, list[tuple[Factor, float]]] = {name: [] for name in encoded}
     for name, one in encoded.items():

@@ -3,7 +3,8 @@
 from typing import Protocol
 
 import numpy as np
-import tabmat
+
+from scoring.learners.matrix import Matrix
 
 
 class Likelihood(Protocol):
@@ -19,7 +20,7 @@ class Binomial:
 
     def __init__(
         self,
-        matrix: tabmat.MatrixBase,
+        matrix: Matrix,
         events: np.ndarray,
         trials: np.ndarray,
         offset: np.ndarray | float = 0,

@@ -9,13 +9,13 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-import tabmat
 from statsmodels.base.model import LikelihoodModel
 
 from scoring.learners.assemble import assemble
 from scoring.learners.design import build_design, encode_inputs
 from scoring.learners.likelihoods import Binomial
 from scoring.learners.logistic import flat_start
+from scoring.learners.matrix import Matrix
 from scoring.learners.shrinkage import fit_shrunk
 from scoring.learners.target import Target
 from scoring.models.model import Model
@@ -29,7 +29,7 @@ SHORTEST_DAYS = 0.5
 class LogLogistic(LikelihoodModel):
     """The matrix's last column is log time. An event adds a trial, as its density is S(t) times F(t)."""
 
-    def __init__(self, matrix: tabmat.MatrixBase, target: Target, offset: np.ndarray | float = 0) -> None:
+    def __init__(self, matrix: Matrix, target: Target, offset: np.ndarray | float = 0) -> None:
         super().__init__(log_days(target))
         weights = target.row_weights / target.design_effect
         events = weights * target.happened

@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 import pandas as pd
-import tabmat
 
 from scoring.learners.likelihoods import Binomial
-from scoring.learners.matrix import matrix_of
+from scoring.learners.matrix import MatrixBuilder, matrix_of
 from scoring.learners.newton import PINNED, Optimum, maximise
 from scoring.learners.target import Target
 from scoring.models.model import Model
@@ -58,7 +57,7 @@ def rescaled(model: Model, intercept: float, slope: float, shape: float | None =
 
 def calibration_intercept(log_odds: np.ndarray, target: Target) -> Optimum:
     weights = target.row_weights
-    ones = tabmat.DenseMatrix(np.ones((len(weights), 1)))
+    ones = MatrixBuilder(len(weights), 0).build()
     likelihood = Binomial(ones, weights * target.happened, weights, log_odds)
     return maximise(likelihood, np.array([-2 - log_odds.mean()]), np.array([1e-8]))
 

@@ -12,11 +12,10 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import tabmat
 
 from scoring.learners.design import Design, build_design, encode_inputs
 from scoring.learners.likelihoods import Poisson
-from scoring.learners.matrix import matrix_of
+from scoring.learners.matrix import Matrix, matrix_of
 from scoring.learners.newton import PINNED, maximise
 from scoring.learners.recalibrate import calibration_line, recalibrate
 from scoring.learners.shrinkage import fixed_precision
@@ -110,9 +109,7 @@ def combine(
     return by_column
 
 
-def poisson(
-    matrix: tabmat.MatrixBase, events: np.ndarray, people: np.ndarray, precision: np.ndarray
-) -> np.ndarray:
+def poisson(matrix: Matrix, events: np.ndarray, people: np.ndarray, precision: np.ndarray) -> np.ndarray:
     start = np.zeros(len(precision))
     start[0] = np.log(events.sum() / people.sum())
     return maximise(Poisson(matrix, events, people), start, precision, None, TOLERANCE, False).params

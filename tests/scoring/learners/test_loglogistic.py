@@ -56,7 +56,7 @@ def test_recovers_known_coefficients(frame, target):
 
 
 def test_derivatives_match_finite_differences(frame, target):
-    likelihood = LogLogistic(matrix_of([frame["age"] / 50, log_days(target)]), target)
+    likelihood = LogLogistic(matrix_of([frame["age"].to_numpy() / 50, log_days(target)]), target)
     at = np.array([-7.0, 1.0, 0.9])
     np.testing.assert_allclose(
         likelihood.score(at), approx_fprime(at, likelihood.loglike, centered=True), 1e-5
