@@ -1,0 +1,120 @@
+"""Draws any study's analysis from its description of itself."""
+
+import pandas as pd
+
+from dashboard.charts import plots
+from dashboard.charts.exhibit import HIDDEN, UNDEFINED, Exhibit, Figure, written
+from scoring.workspace.analysis import Analysis, Cell, Chart
+
+MOST_ROWS = 60
+
+
+def study_analysis(analysis: Analysis) -> Exhibit:
+    cells = pd.DataFrame(analysis.rows, columns=analysis.columns, dtype=object)
+    table = {name: [_cell(each, _form(analysis, name)) for each in cells[name]] for name in analysis.columns}
+    return Exhibit(analysis.title, analysis.reading, table, _figure(analysis, cells, table))
+
+
+def _form(analysis: Analysis, name: str) -> str:
+    if name in analysis.counts:
+        return ",.0f"
+    chart = analysis.chart
+    if chart and name in (chart.low, chart.high):
+        name = chart.value
+    return ".1%" if name.removesuffix(" low").removesuffix(" high") in analysis.rates else ""
+
+
+def _cell(value: Cell, form: str) -> str:
+    if value is None or isinstance(value, str):
+        return value or UNDEFINED
+    if form:
+        return written(value, form)
+    if isinstance(value, int) or abs(value) >= 1000:
+        return written(value, ",.0f")
+    return "< 0.001" if 0 < value < 0.0005 else written(value, ".3f" if abs(value) < 1 else ".2f")
+
+
+def _figure(analysis: Analysis, cells: pd.DataFrame, table: dict[str, list[str]]) -> Figure | None:
+    chart = analysis.chart
+    if chart is None:
+        return None
+    rows = pd.DataFrame({"label": table[chart.label], "series": table[chart.series] if chart.series else ""})
+    for role, name in (("value", chart.value), ("low", chart.low), ("high", chart.high), ("at", chart.label)):
+        rows[role] = pd.to_numeric(cells[name or chart.value], errors="coerce").astype(float)
+    rows["hidden"] = cells[chart.value] == HIDDEN
+    if rows["value"].isna().all():
+        return None
+    scale = plots.axis(chart.value, _form(analysis, chart.value).replace(".1%", ".1~%"))
+    scale |= {"type": "log"} if chart.log_scale else {}
+    # Labels that are numbers, such as bands of risk, make a real axis on which marks can stand.
+    if chart.kind == "lines" or (chart.kind == "bars" and chart.marks and rows["at"].notna().all()):
+        return _along_an_axis(chart, rows, scale)
+    return _in_rows(chart, rows, scale)
+
+
+def _in_rows(chart: Chart, rows: pd.DataFrame, scale: plots.Part) -> Figure:
+    if rows.duplicated(["label", "series"]).any():
+        place, names = pd.RangeIndex(len(rows)).to_numpy(), list(rows["label"])
+    else:
+        place, distinct = pd.factorize(rows["label"])
+        names = list(distinct)
+    rows, names = rows.assign(place=place)[place < MOST_ROWS], names[:MOST_ROWS]
+    # Series that share no row, such as families of inputs, need no room side by side.
+    lanes = rows["series"].nunique() if rows["place"].duplicated().any() else 1
+    traces = []
+    for number, (name, each) in enumerate(rows.groupby("series", sort=False)):
+        y = each["place"] + 0.7 * ((number % lanes + 0.5) / lanes - 0.5)
+        trace = plots.series(str(name), each["value"], y, number, "markers")
+        if chart.kind == "bars":
+            trace = _as_bars(trace, number) | {"orientation": "h", "width": 0.66 / lanes}
+        if chart.low:
+            trace["error_x"] = plots.whiskers(each["value"], each["low"], each["high"])
+        hover = {
+            "hovertext": [plots.label(text) for text in each["label"]],
+            "hovertemplate": "%{hovertext}: %{x}<extra></extra>",
+        }
+        traces.append(trace | hover)
+    note = {"text": HIDDEN, "xref": "paper", "x": 0.02, "showarrow": False, "opacity": 0.75}
+    return plots.figure(
+        traces,
+        scale | {"showgrid": True},
+        plots.row_axis(names),
+        max(plots.rows_height(len(names)), 100 + 12 * lanes * len(names)),
+        shapes=[plots.upright(at) for at in (chart.reference, *chart.marks.values()) if at is not None],
+        annotations=[
+            note | {"y": int(at)} for at, hidden in rows.groupby("place")["hidden"].all().items() if hidden
+        ],
+    )
+
+
+def _along_an_axis(chart: Chart, rows: pd.DataFrame, scale: plots.Part) -> Figure:
+    numeric = rows["at"].notna().all()
+    traces = []
+    for number, (name, each) in enumerate(rows.groupby("series", sort=False)):
+        x = each["at"] if numeric else each["label"].map(plots.label)
+        trace = plots.series(str(name), x, each["value"], number, "lines+markers")
+        if chart.low:
+            trace["error_y"] = plots.whiskers(each["value"], each["low"], each["high"])
+        traces.append(_as_bars(trace, number) if chart.kind == "bars" else trace)
+    marks = chart.marks if numeric else {}
+    note = {"yref": "paper", "showarrow": False, "xanchor": "left"}
+    shapes = [plots.upright(at) for at in marks.values()]
+    if chart.reference is not None:
+        level = {"xref": "paper", "x0": 0, "x1": 1, "yref": "y", "y0": chart.reference, "y1": chart.reference}
+        shapes.append(plots.upright(0) | level)
+    return plots.figure(
+        traces,
+        plots.axis(chart.label, type="linear" if numeric else "category"),
+        scale,
+        shapes=shapes,
+        annotations=[
+            note | {"text": plots.label(k), "x": at, "y": 1 - 0.1 * n}
+            for n, (k, at) in enumerate(marks.items())
+        ],
+    )
+
+
+def _as_bars(trace: plots.Part, number: int) -> plots.Part:
+    pattern = ("", "/", ".", "x", "-", "\\")[number % plots.MOST_SERIES]
+    marker = {"color": trace["marker"]["color"], "pattern": {"shape": pattern}}
+    return {key: trace[key] for key in ("name", "x", "y")} | {"type": "bar", "marker": marker}

@@ -1,0 +1,103 @@
+"""A chart with its one-line reading and the table behind it, and the wording of figures."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from html import escape
+from math import isnan
+from typing import Any
+
+Figure = dict[str, Any]
+Table = Mapping[str, Sequence[str]]
+# Main figures, each as a label, a value and what it means.
+Headline = list[tuple[str, str, str]]
+
+HIDDEN = "hidden"
+TOO_FEW = "too few events"
+UNDEFINED = "–"
+RULE_NOTE = (
+    "Counts are rounded to the nearest 5, and rates are worked out from the rounded counts. "
+    "“Hidden” means 7 or fewer people, or all but 7 or fewer; it does not mean none."
+)
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """Title, reading and cells are plain text. The figure is a Plotly specification."""
+
+    title: str
+    reading: str
+    table: Table = field(default_factory=dict)
+    figure: Figure | None = None
+
+    @cached_property
+    def table_html(self) -> str:
+        rows = list(zip(*self.table.values(), strict=True))
+        if not rows:
+            return ""
+        is_prose = [any(len(cell) > 26 for cell in cells) for cells in self.table.values()]
+        styles = [' class="words"' if prose else "" for prose in is_prose]
+        head = "".join(
+            f'<th scope="col"{s}>{escape(n)}</th>' for n, s in zip(self.table, styles, strict=True)
+        )
+        body = "".join(
+            f'<tr><th scope="row">{escape(first)}</th>'
+            + "".join(f"<td{style}>{escape(cell)}</td>" for cell, style in zip(rest, styles[1:], strict=True))
+            + "</tr>"
+            for first, *rest in rows
+        )
+        return (
+            f'<div class="figures" role="region" tabindex="0" aria-label="Table: {escape(self.title)}">'
+            f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>"
+        )
+
+
+def written(value: float, form: str, missing: str = UNDEFINED) -> str:
+    if isnan(value):
+        return missing
+    text = format(value, form)
+    return text.lstrip("-+") if not any(digit in text for digit in "123456789") else text.replace("-", "−")
+
+
+def column(values: Iterable[float], form: str, missing: str = UNDEFINED) -> list[str]:
+    return [written(each, form, missing) for each in values]
+
+
+def counts(values: Iterable[float]) -> list[str]:
+    return column(values, ",.0f", HIDDEN)
+
+
+def derived(values: Iterable[float], form: str, source: Iterable[float]) -> list[str]:
+    """Figures that are hidden when the count behind them is."""
+    pairs = zip(values, source, strict=True)
+    return [written(value, form, HIDDEN if isnan(count) else UNDEFINED) for value, count in pairs]
+
+
+def with_interval(value: float, low: float, high: float, form: str, missing: str = UNDEFINED) -> str:
+    if isnan(value) or isnan(low) or isnan(high):
+        return written(value, form, missing)
+    return f"{written(value, form)} ({written(low, form)} to {written(high, form)})"
+
+
+def intervals(
+    values: Iterable[float],
+    lows: Iterable[float],
+    highs: Iterable[float],
+    form: str,
+    missing: str = UNDEFINED,
+) -> list[str]:
+    return [with_interval(*each, form, missing) for each in zip(values, lows, highs, strict=True)]
+
+
+def listing(names: Sequence[str], most: int = 3) -> str:
+    if len(names) > most:
+        return f"{', '.join(names[:most])} and {len(names) - most} more"
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def headline_html(figures: Headline) -> str:
+    cards = (
+        f"<div><dt>{escape(name)}</dt><dd><b>{escape(value)}</b>{escape(meaning)}</dd></div>"
+        for name, value, meaning in figures
+    )
+    return f'<dl class="headline">{"".join(cards)}</dl>'

@@ -1,0 +1,85 @@
+"""The funnel plot: which units differ by more than chance and the usual spread allow."""
+
+from math import isnan
+
+import numpy as np
+import pandas as pd
+
+from dashboard.charts import plots
+from dashboard.charts.exhibit import HIDDEN, TOO_FEW, Exhibit, counts, derived, listing
+from scoring.workspace.funnel import Funnel
+
+# Wording, colour and symbol. The wording is neutral: more outcomes may mean better access, or better records.
+POSITIONS = {
+    2: ("Above the 99.8% limit", 5, "triangle-up"),
+    1: ("Above the 95% limit", 1, "triangle-up-open"),
+    0: ("Within the limits", 0, "circle"),
+    -1: ("Below the 95% limit", 2, "triangle-down-open"),
+    -2: ("Below the 99.8% limit", 3, "triangle-down"),
+}
+MOST_LABELS = 12
+
+
+def funnel_plot(units: pd.DataFrame, funnel: Funnel | None, heading: str) -> Exhibit:
+    """`units` may be some of those to which the funnel was fitted."""
+    title = f"Observed against expected, by {heading.lower()}"
+    table = {
+        heading: list(units["name"]),
+        "People": counts(units["n"]),
+        "Observed": counts(units["observed"]),
+        "Expected": counts(units["expected"]),
+        "Observed ÷ expected": derived(units["ratio"], ".2f", units["observed"] + units["expected"]),
+        "Position": [
+            (HIDDEN if funnel else TOO_FEW) if isnan(each) else POSITIONS[int(each)][0]
+            for each in units["position"]
+        ],
+    }
+    shown = units.dropna(subset="position")
+    if funnel is None or shown.empty:
+        return Exhibit(title, "A funnel needs at least two with enough events to show.", table)
+
+    expected = np.geomspace(0.6 * shown["expected"].min(), 1.2 * shown["expected"].max(), 40)
+    traces = [plots.guide("All together", expected[[0, -1]], [funnel.centre] * 2, "solid")]
+    for name, coverage, dash in (("95% limits", 0.95, "dot"), ("99.8% limits", 0.998, "dash")):
+        low, high = funnel.limits(expected, coverage)
+        traces.append(plots.guide(name, [*expected, np.nan, *expected], [*low, np.nan, *high], dash))
+    for position, (name, colour, symbol) in POSITIONS.items():
+        here = shown[shown["position"] == position]
+        if here.empty:
+            continue
+        named = len(shown) <= MOST_LABELS or (position != 0 and len(here) <= MOST_LABELS / 2)
+        traces.append(
+            plots.series(
+                name, here["expected"], here["ratio"], colour, "markers+text" if named else "markers"
+            )
+            | {
+                "marker": {"color": plots.COLOURS[colour], "symbol": symbol, "size": 12 if position else 9},
+                "text": [plots.label(each) for each in here["name"]],
+                "textposition": "bottom center" if position < 0 else "top center",
+                "hovertemplate": "%{text}: %{y}<extra></extra>",
+                "cliponaxis": False,
+            }
+        )
+    low, high = funnel.limits(shown["expected"].quantile([0.1]).to_numpy(), 0.998)
+    bottom, top = min(low[0], shown["ratio"].min()), max(high[0], shown["ratio"].max())
+    y = plots.axis(
+        "Observed ÷ expected", ".2f", range=[bottom - 0.12 * (top - bottom), top + 0.12 * (top - bottom)]
+    )
+    x = plots.axis("Outcomes expected from the patients' risks", ",.0f")
+    return Exhibit(
+        title, _reading(shown, funnel, len(units) - len(shown)), table, plots.figure(traces, x, y, 380)
+    )
+
+
+def _reading(shown: pd.DataFrame, funnel: Funnel, not_shown: int) -> str:
+    far = list(shown["name"][shown["position"].abs() == 2])
+    near = list(shown["name"][shown["position"].abs() == 1])
+    if far:
+        reading = f"Beyond the 99.8% limits, and worth asking about: {listing(far)}."
+    elif near:
+        reading = f"None is beyond the 99.8% limits. Beyond 95%, as 1 in 20 are by chance: {listing(near)}."
+    else:
+        reading = "None differs by more than chance allows."
+    if funnel.overdispersion:
+        reading += " The limits are widened for the usual spread between places."
+    return reading + (f" Not drawn, for small numbers: {not_shown}." if not_shown else "")

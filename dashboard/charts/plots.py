@@ -1,0 +1,125 @@
+"""Plotly specifications as plain dictionaries: validating graph objects takes longer than drawing them."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+from math import isfinite
+from textwrap import shorten
+from typing import Any
+
+from dashboard.charts.exhibit import Figure
+
+# Legible on light and dark. Each series also has its own dash and symbol.
+COLOURS = ("#2f7ed8", "#e0701f", "#1a9e77", "#b15cc4", "#b8900a", "#d6456b")
+DASHES = ("solid", "dash", "dashdot", "longdash", "dot", "longdashdot")
+SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x")
+GREY = "#8a8f98"
+MOST_SERIES = len(COLOURS)
+CONFIG = {"displayModeBar": False, "responsive": True}
+
+Part = dict[str, Any]
+
+
+def label(text: str) -> str:
+    """Plotly reads tags, links and entities in every label."""
+    return escape(text, quote=False)
+
+
+def points(values: Iterable[Any]) -> list[Any]:
+    return [
+        each if isinstance(each, str) else round(float(each), 5) if isfinite(each) else None
+        for each in values
+    ]
+
+
+def series(
+    name: str, x: Iterable[Any], y: Iterable[float], number: int = 0, mode: str = "lines", **more: Any
+) -> Part:
+    colour, style = COLOURS[number % MOST_SERIES], (number + number // MOST_SERIES) % MOST_SERIES
+    return {
+        "type": "scatter",
+        "name": label(name),
+        "legendgroup": str(number),
+        "x": points(x),
+        "y": points(y),
+        "mode": mode,
+        "line": {"color": colour, "dash": DASHES[style], "width": 2},
+        "marker": {"color": colour, "symbol": SYMBOLS[style], "size": 8},
+    } | more
+
+
+def guide(name: str, x: Iterable[Any], y: Iterable[float], dash: str = "dot", **more: Any) -> Part:
+    line = {"color": GREY, "dash": dash, "width": 1.3}
+    return series(name, x, y, line=line, hoverinfo="skip", legendgroup=label(name)) | more
+
+
+def whiskers(values: Iterable[float], lows: Iterable[float], highs: Iterable[float]) -> Part:
+    rows = list(zip(values, lows, highs, strict=True))
+    above, below = (
+        points(high - value for value, _, high in rows),
+        points(value - low for value, low, _ in rows),
+    )
+    return {"type": "data", "array": above, "arrayminus": below, "thickness": 1.3, "width": 0}
+
+
+def axis(title: str, form: str = "", **more: Any) -> Part:
+    base = {
+        "title": {"text": label(title), "standoff": 8},
+        "fixedrange": True,
+        "automargin": True,
+        "zeroline": False,
+    }
+    return base | ({"tickformat": form, "hoverformat": form.replace(".0%", ".1%")} if form else {}) | more
+
+
+def upright(at: float) -> Part:
+    line = {"color": GREY, "dash": "dot", "width": 1.3}
+    return {"type": "line", "x0": at, "x1": at, "yref": "paper", "y0": 0, "y1": 1, "line": line}
+
+
+def figure(traces: list[Part], x: Part, y: Part, height: int = 330, **more: Any) -> Figure:
+    layout = {
+        "xaxis": x,
+        "yaxis": y,
+        "height": height,
+        "margin": {"l": 8, "r": 16, "t": 8, "b": 8},
+        "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "title": {"text": ""}},
+        "showlegend": sum(each.get("showlegend", True) for each in traces) > 1,
+        "hovermode": "closest",
+        "dragmode": False,
+    }
+    return {"data": traces, "layout": layout | more}
+
+
+def row_axis(names: Sequence[str]) -> Part:
+    """Rows are placed by number, so that two with one name, or with names like dates, stay as they are."""
+    text = [label(shorten(name, 46, placeholder="…") if " " in name[:45] else name[:46]) for name in names]
+    ticks = {"tickmode": "array", "tickvals": list(range(len(names))), "ticktext": text}
+    return axis("", range=[len(names) - 0.4, -0.6], showgrid=False, **ticks)
+
+
+def rows_height(rows: int) -> int:
+    return 70 + rows * (36 if rows <= 8 else 22)
+
+
+def forest(
+    names: Sequence[str],
+    estimates: tuple[Iterable[float], Iterable[float], Iterable[float]],
+    x: Part,
+    reference: float | None = None,
+    missing: str = "",
+) -> Figure:
+    """A dot and its interval on each row. A row with no figure says why."""
+    values, lows, highs = (list(each) for each in estimates)
+    dots = series("", values, range(len(names)), mode="markers", error_x=whiskers(values, lows, highs))
+    dots |= {"text": [label(name) for name in names], "hovertemplate": "%{text}: %{x}<extra></extra>"}
+    note = {"text": missing, "xref": "paper", "x": 0.5, "showarrow": False, "opacity": 0.75}
+    return figure(
+        [dots],
+        {"showgrid": True, "nticks": 6} | x,
+        row_axis(names),
+        rows_height(len(names)),
+        shapes=[upright(reference)] if reference is not None and isfinite(reference) else [],
+        annotations=[
+            note | {"y": row} for row, value in enumerate(values) if missing and not isfinite(value)
+        ],
+    )

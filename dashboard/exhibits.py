@@ -1,0 +1,175 @@
+"""Each part of the Performance and Regions pages and of the model card: a query, then a chart function.
+
+They are cached by `Results`, which says how exact the viewer's counts may be, so viewers can share them.
+"""
+
+from functools import lru_cache
+
+import pandas as pd
+
+from dashboard.access import performance, places
+from dashboard.access.results import Results, analyses, cohort_flow, fitted_on, written_out
+from dashboard.charts import accuracy, cutoffs, description, groups, over_time
+from dashboard.charts.analysis import study_analysis
+from dashboard.charts.comparison import comparison
+from dashboard.charts.exhibit import Exhibit, Headline, listing
+from dashboard.charts.funnel import funnel_plot
+
+DEMOGRAPHICS = ("age", "sex", "ethnicity", "deprivation")
+
+cached = lru_cache(maxsize=64)
+
+
+def heading(by: str) -> str:
+    return "Group" if by == "all" else by.capitalize()
+
+
+@cached
+def group_choices(results: Results, by: str) -> dict[str, str]:
+    table = performance.groups(results, by)
+    return dict(zip(table["group"], table["name"], strict=True))
+
+
+@cached
+def largest_groups(results: Results, by: str, most: int) -> list[str]:
+    return list(performance.groups(results, by).nlargest(most, "n").sort_index()["group"])
+
+
+@cached
+def overall(results: Results) -> Headline:
+    return accuracy.headline(performance.groups(results, "all").iloc[0])
+
+
+@cached
+def statistics(results: Results, by: str) -> Exhibit:
+    return accuracy.statistics(performance.groups(results, by), heading(by))
+
+
+@cached
+def curves(results: Results, by: str, chosen: tuple[str, ...]) -> tuple[list[Exhibit], str]:
+    """The ROC and calibration plots, and a word on any group that is left off them."""
+    table = performance.groups(results, by).set_index("group").loc[list(chosen)]
+    drawn, too_few = table[table["enough"]], list(table["name"][~table["enough"]])
+    note = f"Too few events to draw: {listing(too_few, 6)}." if too_few else ""
+    if drawn.empty:
+        return [], note
+    points, bins, smooth = (
+        [query(results, by, group) for group in drawn.index]
+        for query in (performance.roc, performance.deciles, performance.smooth)
+    )
+    return [accuracy.roc(drawn, points), accuracy.calibration(drawn, bins, smooth)], note
+
+
+@cached
+def tested_cutoffs(results: Results, by: str, group: str) -> tuple[dict[str, str], str]:
+    table = performance.cutoffs(results, by)
+    return _offer(results, _share_shown(table[table["group"] == group]))
+
+
+@cached
+def cutoff_explorer(results: Results, by: str, group: str, cutoff: str) -> tuple[Headline, Exhibit]:
+    table = performance.cutoffs(results, by)
+    table = table[table["group"] == group]
+    row = table[table["cutoff"] == cutoff].iloc[0]
+    return cutoffs.headline(row), cutoffs.explorer(
+        table, cutoff, cutoffs.last_year_label(results.entry.outcome_key)
+    )
+
+
+@cached
+def net_benefit(results: Results) -> Exhibit:
+    return cutoffs.net_benefit(
+        performance.net_benefit(results), cutoffs.last_year_label(results.entry.outcome_key)
+    )
+
+
+@cached
+def listed_cutoffs(results: Results, by: str) -> tuple[dict[str, str], str]:
+    return _offer(results, places.share_shown(results, by))
+
+
+@cached
+def fairness_cutoffs(results: Results, by: str) -> tuple[dict[str, str], str]:
+    """Those counted both in today's list and in the people tested."""
+    if by not in performance.divisions(results):
+        return listed_cutoffs(results, by)
+    shown = _share_shown(performance.cutoffs(results, by))
+    return _offer(results, {name: shown[name] for name in places.cutoff_choices(results)})
+
+
+@cached
+def fairness(results: Results, by: str, cutoff: str) -> list[Exhibit]:
+    found = []
+    if by in places.divisions(results):
+        found.append(groups.share_listed(places.listed_today(results, by, cutoff), cutoff, heading(by)))
+    if by in performance.divisions(results):
+        table = performance.cutoffs(results, by)
+        found.append(groups.sensitivity(table[table["cutoff"] == cutoff], heading(by)))
+        found.append(groups.observed_expected(performance.groups(results, by), heading(by)))
+    return found
+
+
+@cached
+def side_by_side(results: Results, by: str, region: str | None, cutoff: str) -> tuple[list[Exhibit], Exhibit]:
+    """A chart of each measure, and one table of them all."""
+    today = places.listed_today(results, by, cutoff, region)
+    charts = [groups.share_listed(today, cutoff, heading(by))]
+    if by in performance.divisions(results):
+        tested = places.within(results, by, performance.groups(results, by), region)
+        charts += [groups.observed_expected(tested, heading(by)), groups.areas(tested, heading(by))]
+    return charts, groups.together(charts)
+
+
+@cached
+def funnel(results: Results, by: str, region: str | None) -> Exhibit:
+    units, limits = places.funnel(results, by)
+    return funnel_plot(places.within(results, by, units, region), limits, heading(by))
+
+
+@cached
+def trend(results: Results, by: str, region: str | None, cutoff: str) -> Exhibit:
+    listed = places.listed_over_time(results, by, cutoff, region)
+    return over_time.trend(listed, cutoffs.cutoff_label(cutoff), heading(by))
+
+
+@cached
+def rivals(results: Results) -> Exhibit:
+    return comparison(performance.comparison(results))
+
+
+@cached
+def monitoring(results: Results) -> list[Exhibit]:
+    return [
+        over_time.monitoring(performance.monitoring(results)),
+        over_time.drift(performance.drift(results)),
+        over_time.before_after(performance.before_after(results)),
+    ]
+
+
+@cached
+def study(results: Results) -> list[Exhibit]:
+    return [study_analysis(each) for each in analyses(results)]
+
+
+@cached
+def about(results: Results) -> list[Exhibit]:
+    method, equations = written_out(results)
+    return [
+        description.summary(results.entry, method),
+        description.flow(cohort_flow(results)),
+        description.sample_size(results.entry.development, *fitted_on(results)),
+        *(description.equation(*each) for each in equations),
+    ]
+
+
+def _share_shown(table: pd.DataFrame) -> dict[str, float]:
+    by_model = table[table["cutoff"] != cutoffs.LAST_YEAR]
+    return by_model["ppv"].notna().groupby(by_model["cutoff"], sort=False).mean().to_dict()
+
+
+def _offer(results: Results, share_shown: dict[str, float]) -> tuple[dict[str, str], str]:
+    """The cutoffs, and the one to open on: the model's own, unless it hides or empties many cells."""
+    wanted = min(0.75, max(share_shown.values()))
+    preferred = [results.entry.cutoff, "top-5", "top-10", "top-20", *share_shown]
+    opening = next(name for name in preferred if share_shown.get(name, -1) >= wanted)
+    return {name: cutoffs.cutoff_label(name) for name in share_shown}, opening

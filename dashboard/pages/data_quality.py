@@ -1,0 +1,69 @@
+"""The state of the extract behind the live run."""
+
+from functools import lru_cache
+
+import streamlit as st
+
+from dashboard.access.quality import DataQuality, data_quality
+from dashboard.charts import quality as charts
+from dashboard.charts.exhibit import Exhibit
+from dashboard.choices import choose
+from dashboard.context import current_run, current_viewer
+from dashboard.markdown import escape
+from dashboard.pages import showing
+
+SECTIONS = {"rows": "Rows and feeds", "activity": "Monthly activity", "codes": "Codes and models"}
+RULE_NOTE = (
+    "Counts are rounded to the nearest 5, and “hidden” means 0 to 7. "
+    "Run riskboard check on the tables for exact counts."
+)
+
+
+def show() -> None:
+    report = data_quality(current_viewer(), current_run())
+    if report is None:
+        st.info("This workspace holds only scores from elsewhere, so there is no extract to report on.")
+        return
+    section = showing.choose_section(SECTIONS, "part")
+    if report.notices:
+        st.warning("  \n".join(map(escape, report.notices)))
+    if section == "activity":
+        _activity(report)
+    else:
+        for exhibit in _tables(report, section):
+            showing.show_exhibit(exhibit)
+    showing.show_note(RULE_NOTE)
+
+
+@lru_cache(maxsize=4)
+def _tables(report: DataQuality, section: str) -> list[Exhibit]:
+    if section == "codes":
+        return [charts.unknown_codes(report.codes), charts.refused(report.refused)]
+    return [
+        *([charts.stopped_feeds(report.stopped)] if len(report.stopped) else []),
+        charts.rows_read(report.tables),
+        charts.problems(report.problems),
+        charts.feeds(report.feeds, report.stopped),
+    ]
+
+
+def _activity(report: DataQuality) -> None:
+    by_unit = report.activity.index.droplevel("name").unique()
+    views = {"all:": "Every feed"}
+    views |= {f"{by}:{feed}": f"{charts.feed_name(feed)}, by {by}" for by, feed in by_unit if by != "all"}
+    quiet = [f"{row.by}:{row.feed}" for row in report.stopped.itertuples()]
+    opening = next((view for view in quiet if view in views), "all:")
+    view = choose(st.selectbox, "Activity", views, "feed", opening, width=320, label_visibility="collapsed")
+    showing.show_exhibit(_monthly(report, *view.split(":")))
+
+
+@lru_cache(maxsize=8)
+def _monthly(report: DataQuality, by: str, feed: str) -> Exhibit:
+    stopped = report.stopped[report.stopped["by"] == by]
+    if by == "all":
+        monthly = (
+            report.activity.query("by == 'all'").droplevel(["by", "name"]).rename(index=charts.feed_name)
+        )
+        return charts.activity(monthly, [charts.feed_name(each) for each in stopped["feed"]], "Feed")
+    quiet = list(stopped["name"][stopped["feed"] == feed])
+    return charts.activity(report.activity.loc[by, feed], quiet, by.capitalize())

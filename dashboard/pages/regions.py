@@ -1,0 +1,88 @@
+"""Regions, their practices and hospitals: side by side, in a funnel and over time. Never as a league table."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import streamlit as st
+
+from dashboard import exhibits
+from dashboard.access import aggregates, performance, places
+from dashboard.access.published import published_run
+from dashboard.access.results import Results
+from dashboard.charts.description import model_name
+from dashboard.charts.exhibit import RULE_NOTE
+from dashboard.choices import choose, pick
+from dashboard.context import current_viewer
+from dashboard.exports import Export, export_menu, exporter
+from dashboard.markdown import escape
+from dashboard.pages import showing
+from dashboard.viewer import Viewer
+
+MOST_DRILL_BUTTONS = 12
+EXPECTED = (
+    "Expected outcomes come from the patients' own risks, without any allowance for their practice. "
+    "A difference may lie in access to care, in recording or in need that the model cannot see: "
+    "it is a question to ask, not a verdict."
+)
+
+
+def show() -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        if not (results := showing.choose_model()):
+            return
+        views = _views(results)
+        view = choose(st.selectbox, "Show", views, "show", width=280) if len(views) > 1 else next(iter(views))
+        by, _, within = view.partition(":")
+        choices, opening = exhibits.listed_cutoffs(results, by)
+        cutoff = choose(st.selectbox, "High risk means", choices, "cutoff", opening, width=170)
+        export_menu(current_viewer(), "aggregates", {"model": results.model_id})
+    region, tested = within or None, by != "all" and by in performance.divisions(results)
+    sections = {
+        "side-by-side": "Side by side",
+        **({"funnel": "Funnel plot"} if tested else {}),
+        "trend": "Trend",
+    }
+    section = showing.choose_section(sections, "view")
+    showing.show_notices(results)
+    if by == "all":
+        st.info("This data names no regions, practices or hospitals, so everyone is shown together.")
+    if section == "funnel":
+        showing.show_exhibit(exhibits.funnel(results, by, region))
+    elif section == "trend":
+        showing.show_exhibit(exhibits.trend(results, by, region, cutoff))
+    else:
+        charts, table = exhibits.side_by_side(results, by, region, cutoff)
+        showing.show_in_a_row(charts, with_table=False)
+        st.html(table.table_html)
+    if by == "region":
+        _offer_practices(views)
+    if tested and section != "trend":
+        showing.show_note(EXPECTED)
+    showing.show_rule(results)
+
+
+@exporter("aggregates")
+def export_aggregates(viewer: Viewer, asked: Mapping[str, Any]) -> Export:
+    if (run := published_run(viewer.workspace)) is None:
+        raise PermissionError("Nothing is published.")
+    results = aggregates.results(viewer, run, asked["model"])
+    notes = [] if results.rule.exact else [RULE_NOTE]
+    return Export(model_name(results.entry), places.export(results), detail=results.model_id, notes=notes)
+
+
+def _views(results: Results) -> dict[str, str]:
+    units = [by for by in places.UNITS if by in places.divisions(results)]
+    views = {by: f"All {by}s" for by in units}
+    if "practice" in units:
+        views |= {
+            f"practice:{each}": f"Practices in {each}" for each in places.regions_with_practices(results)
+        }
+    return views or {"all": "Everyone"}
+
+
+def _offer_practices(views: dict[str, str]) -> None:
+    drills = [view for view in views if ":" in view]
+    if 0 < len(drills) <= MOST_DRILL_BUTTONS:
+        with st.container(horizontal=True):
+            for view in drills:
+                st.button(escape(views[view]), on_click=pick, args=("show", view))

@@ -1,0 +1,75 @@
+"""How the pages of figures lay out an exhibit, and the controls that they share."""
+
+from collections.abc import Mapping, Sequence
+from html import escape as as_html
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from dashboard.access import aggregates
+from dashboard.access.results import Results, notices
+from dashboard.charts.description import model_name
+from dashboard.charts.exhibit import RULE_NOTE, Exhibit, Headline, headline_html
+from dashboard.charts.plots import CONFIG
+from dashboard.choices import choose
+from dashboard.context import current_run, current_viewer
+from dashboard.markdown import escape
+
+# Streamlit's theme fills this in, in the browser. Plotly's own template would be copied for every chart.
+BARE_TEMPLATE = {"template": {"layout": {"hovermode": "closest"}}}
+
+
+def choose_model() -> Results | None:
+    viewer, run = current_viewer(), current_run()
+    models = aggregates.visible_models(viewer, run)
+    if not models:
+        st.info("No model that is open to your role is published.")
+        return None
+    names = {model_id: model_name(entry) for model_id, entry in models.items()}
+    if len(set(names.values())) < len(names):
+        names = {model_id: f"{name} ({model_id})" for model_id, name in names.items()}
+    return aggregates.results(viewer, run, choose(st.selectbox, "Model", names, "model", width=460))
+
+
+def choose_section(sections: Mapping[str, str], name: str) -> str:
+    """Tabs would draw every section at each click."""
+    return choose(
+        st.segmented_control, "Section", sections, name, required=True, label_visibility="collapsed"
+    )
+
+
+def show_notices(results: Results) -> None:
+    if found := notices(results):
+        st.warning(escape(" ".join(found)))
+
+
+def show_headline(figures: Headline) -> None:
+    st.html(headline_html(figures))
+
+
+def show_exhibit(exhibit: Exhibit, *, table_open: bool = False, with_table: bool = True) -> None:
+    title = f'<div class="exhibit"><h2>{as_html(exhibit.title)}</h2><p>{as_html(exhibit.reading)}</p></div>'
+    if exhibit.figure is None:
+        st.html(title + (exhibit.table_html if with_table else ""))
+        return
+    st.html(title)
+    figure = go.Figure(exhibit.figure["data"], exhibit.figure["layout"] | BARE_TEMPLATE, _validate=False)
+    st.plotly_chart(figure, config=CONFIG, alt=f"{exhibit.title}. {exhibit.reading}")
+    if with_table:
+        behind = f'<details class="behind"><summary>Table</summary>{exhibit.table_html}</details>'
+        st.html(exhibit.table_html if table_open else behind)
+
+
+def show_in_a_row(exhibits: Sequence[Exhibit], *, with_table: bool = True) -> None:
+    for column, exhibit in zip(st.columns(len(exhibits), gap="medium"), exhibits, strict=True):
+        with column:
+            show_exhibit(exhibit, with_table=with_table)
+
+
+def show_note(text: str) -> None:
+    st.html(f'<p class="note">{as_html(text)}</p>')
+
+
+def show_rule(results: Results) -> None:
+    if not results.rule.exact:
+        show_note(RULE_NOTE)
