@@ -1,17 +1,15 @@
 """Commands that print what is published: `list` and `validate`."""
 
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any
+from itertools import chain
+from typing import Annotated
 
 import typer
 
 from scoring.commands.options import DEFAULT_WORKSPACE, ModelOption, WorkspaceOption
 from scoring.errors import InputError
-
-if TYPE_CHECKING:
-    import duckdb
 
 LIST_COLUMNS = (
     "patient_id, risk, percentile, name, age, sex, practice, region, "
@@ -39,7 +37,7 @@ def list_patients(
 ) -> None:
     """Print the patients above a cutoff, highest risk first."""
     from scoring.workspace.cutoffs import Cutoff
-    from scoring.workspace.lists import ListQuery, list_rows
+    from scoring.workspace.lists import ListQuery, list_sql
     from scoring.workspace.population import EVERYONE
     from scoring.workspace.run import require_live_run
     from scoring.workspace.status import overrides
@@ -55,7 +53,7 @@ def list_patients(
         hospital=_chosen("hospital", hospital, {key: unit.name for key, unit in manifest.hospitals.items()}),
         limit=limit,
     )
-    _print(list_rows(run, query, overrides(workspace)).project(LIST_COLUMNS))
+    _print(list_sql(run, query, overrides(workspace), LIST_COLUMNS))
 
 
 def validate(
@@ -65,7 +63,7 @@ def validate(
 ) -> None:
     """Print a model's out-of-sample performance."""
     from scoring.progress import say
-    from scoring.workspace.run import cursor, require_live_run
+    from scoring.workspace.run import require_live_run
 
     run = require_live_run(workspace)
     entry = run.entry(model)
@@ -74,11 +72,10 @@ def validate(
             f"'{model}' has no outcomes to check against. Load it again with an `outcome` column."
         )
     say(entry.development.description)
-    groups = cursor().sql(
+    _print(
         f"""SELECT * EXCLUDE ("by") FROM {run.source("groups", model)} WHERE "by" IN ('all', '{by or "all"}')
         ORDER BY "by" <> 'all', "group" """
     )
-    _print(groups)
 
 
 def _chosen(kind: str, wanted: str | None, names: dict[str, str]) -> str | None:
@@ -97,11 +94,10 @@ def _choices(kind: str, known: Collection[str]) -> str:
     return f"Choose from: {', '.join(sorted(known)[:20])}{', ...' if len(known) > 20 else '.'}"
 
 
-def _print(relation: "duckdb.DuckDBPyRelation") -> None:
+def _print(sql: str) -> None:
+    from scoring.workspace.run import cursor
     from scoring.workspace.spreadsheet import write_csv
 
-    def rows() -> Iterator[tuple[Any, ...]]:
-        while batch := relation.fetchmany(10_000):
-            yield from batch
-
-    write_csv(sys.stdout, relation.columns, rows())
+    result = cursor().execute(sql)
+    rows = chain.from_iterable(iter(lambda: result.fetchmany(10_000), []))
+    write_csv(sys.stdout, [column[0] for column in result.description], rows)

@@ -48,12 +48,12 @@ class ListQuery:
     offset: int = 0
 
 
-def list_rows(run: Run, query: ListQuery, overrides: Overrides) -> duckdb.DuckDBPyRelation:
+def list_sql(run: Run, query: ListQuery, overrides: Overrides, columns: str = "*") -> str:
     """The rows, in order: every column of the scores and patients files, `percentile`, `listed`,
     `arrival` (new, returning or NULL) and a flag for each sign of slipping through."""
     limit = "ALL" if query.limit is None else int(query.limit)
-    return cursor().sql(
-        f"{_matching(run, query, overrides, _shortlist_serves(run, query, overrides))} "
+    return (
+        f"SELECT {columns} {_matching(run, query, overrides, _shortlist_serves(run, query, overrides))} "
         f"ORDER BY {SORTS[query.sort]}, patient_id LIMIT {limit} OFFSET {int(query.offset)}"
     )
 
@@ -73,7 +73,8 @@ def meets(cutoff: Cutoff, prefix: str = "") -> str:
 
 
 def joined(run: Run, model_id: str) -> str:
-    return f"(FROM {run.source('scores', model_id)} JOIN {run.source('patients')} USING (patient_id))"
+    scores, patients = run.source("scores", model_id), run.source("patients")
+    return f"(FROM {scores} AS scores JOIN {patients} AS patients USING (patient_id))"
 
 
 def _below(query: ListQuery) -> bool:

@@ -61,6 +61,8 @@ class ModelEntry(BaseModel):
     audience: Literal["gp", "hospital"] = "gp"
     cutoff: str = "top-5"
     featured: bool = True
+    # One of Riskboard's own, which a list offers where it is reliably better.
+    own_model: bool = False
     purpose: Literal["care", "planning", "sensitive"] = "care"
     cohort: list[str] = []
     inputs: list[str] = []

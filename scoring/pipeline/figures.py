@@ -1,0 +1,94 @@
+"""The aggregate tables that the pages draw: performance, who is listed, and one model against another."""
+
+from itertools import groupby
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from scoring.pipeline.scores import Scores, write_table
+from scoring.validation.assess import assess
+from scoring.validation.compare import compare
+from scoring.validation.groups import Grouping
+from scoring.workspace.cutoffs import Cutoff
+from scoring.workspace.manifest import ModelEntry
+from scoring.workspace.run import Run
+
+COUNTED_CUTOFFS = [Cutoff("top", n) for n in (1, 2, 5, 10, 20)] + [
+    Cutoff("above", n) for n in (10, 20, 30, 50)
+]
+# A difference in AUC smaller than this is not worth asking anyone to change lists for.
+WORTHWHILE_GAIN = 0.005
+
+
+def write_frame(draft: Run, model_id: str, key: str, frame: pd.DataFrame) -> None:
+    write_table(pa.Table.from_pandas(frame, preserve_index=False), draft.file(f"{key}.parquet", model_id))
+
+
+def write_performance(draft: Run, entry: ModelEntry, predictions: pd.DataFrame) -> None:
+    tables = assess(predictions, entry.development.horizon_days)
+    entry.has_outcomes = len(tables["groups"]) > 0
+    for key, frame in tables.items():
+        write_frame(draft, entry.id, key, frame)
+    if entry.has_outcomes:
+        kept = predictions.columns.intersection(["patient_id", "risk", "outcome", "last_year"])
+        write_frame(draft, entry.id, "predictions", predictions[kept])
+
+
+def write_population(
+    draft: Run, entry: ModelEntry, scores: Scores, divisions: list[Grouping], previous: Run | None
+) -> None:
+    """How many are scored and listed in each group, after the same figures from earlier runs."""
+    listed = {str(each): np.flatnonzero(each.holds(scores.risk, scores.ahead)) for each in COUNTED_CUTOFFS}
+    pattern = np.zeros(len(scores.risk), np.intp)
+    for bit, rows in enumerate(listed.values()):
+        pattern[rows] |= 1 << bit
+    # Counting each combination of cutoffs once is several times quicker than a pass for each cutoff.
+    patterns = 1 << len(listed)
+    has_bit = (np.arange(patterns)[:, None] >> np.arange(len(listed))) & 1
+    earlier = previous.table(entry.id, "population") if previous else None
+    frames = [] if earlier is None else [earlier.assign(as_of=earlier["as_of"].dt.date)]
+    for by, labels, rows, codes in divisions:
+        counts = np.bincount(codes * patterns + pattern[rows], minlength=len(labels) * patterns).reshape(
+            -1, patterns
+        )
+        expected = np.bincount(codes, scores.risk_without_offsets[rows], len(labels))
+        columns = {
+            "as_of": entry.as_of,
+            "by": by,
+            "group": labels,
+            "scored": counts.sum(1),
+            "expected": expected,
+        }
+        frames.append(pd.DataFrame(columns | dict(zip(listed, (counts @ has_bit).T, strict=True))))
+    write_frame(draft, entry.id, "population", pd.concat(frames, ignore_index=True))
+
+
+def write_comparisons(draft: Run, changed: set[str]) -> None:
+    """Compare the models of each outcome for which one was fitted or loaded just now."""
+    entries = sorted((e for e in draft.manifest.models.values() if e.has_outcomes), key=_outcome)
+    for _, alike in groupby(entries, _outcome):
+        rivals = {entry.id: entry for entry in alike}
+        if not changed & rivals.keys():
+            continue
+        table = compare({model_id: _predictions(draft, model_id, len(rivals) > 1) for model_id in rivals})
+        for entry in rivals.values():
+            rows = table[table["model"] == entry.id]
+            write_frame(draft, entry.id, "comparison", rows)
+            ours = [rival.id for rival in rivals.values() if rival.own_model]
+            beaten = rows[
+                rows["other"].isin(ours) & (rows["high"] < 0) & (rows["difference"] <= -WORTHWHILE_GAIN)
+            ]
+            entry.better_model = beaten.sort_values("difference")["other"].iloc[0] if len(beaten) else None
+
+
+def _outcome(entry: ModelEntry) -> str:
+    return entry.outcome_key or entry.id
+
+
+def _predictions(draft: Run, model_id: str, by_patient: bool) -> pd.DataFrame:
+    frame = pq.read_table(draft.file("predictions.parquet", model_id)).to_pandas(
+        types_mapper={pa.string(): pd.ArrowDtype(pa.string())}.get
+    )
+    return frame.set_index("patient_id") if by_patient else frame
