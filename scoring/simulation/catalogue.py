@@ -1,4 +1,11 @@
-"""The simulator's illnesses and names, from assets/simulation. docs/simulation.md explains the columns."""
+"""The simulator's illnesses and names, from assets/simulation.
+
+The figures are model-assembled to look believable; they are not epidemiology. In conditions.csv, the
+cumulative hazard of onset rises from `from_age` to `by_80` along a power curve (`shape`), multiplied for
+`smoking` and `obesity`; `years` is the mean duration, if it ends; `burden`, `lethal` and `crisis` feed the
+hidden states. In both files `gp` to `planned` weight the kinds of contact. In illnesses.csv, `child`, `old`
+and `winter` multiply those weights.
+"""
 
 import tomllib
 from collections.abc import Iterable

@@ -133,7 +133,7 @@ def _ed_visits(rng: np.random.Generator, need: pd.DataFrame) -> pd.DataFrame:
 def _stays(
     rng: np.random.Generator, needs: dict[str, pd.DataFrame], people: pd.DataFrame, dies: np.ndarray
 ) -> pd.DataFrame:
-    """In order of person and time, none overlapping. `arrival` precedes `start` for those who came by the ED."""
+    """In order of person and time, none overlapping. `arrival` is at the ED, if before `start`."""
     emergency, planned = needs["emergency"], needs["planned"]
     births = needs["maternity"].sort_values(["person", "day"])
     births = births[~(births.groupby("person")["day"].diff() < 330)]

@@ -21,7 +21,7 @@ from scoring.simulation.places import Places
 
 AGES = [0, 1, 5, 12, 22, 45, 60, 75, 90, 105]
 # Events a year, by age, for someone with no long-term condition and average hidden states.
-ADMISSIONS = [0.09, 0.04, 0.018, 0.014, 0.018, 0.02, 0.029, 0.05, 0.085, 0.1]
+ADMISSIONS = [0.1, 0.05, 0.023, 0.018, 0.023, 0.026, 0.036, 0.06, 0.1, 0.115]
 ED_VISITS = [0.27, 0.23, 0.15, 0.15, 0.17, 0.11, 0.09, 0.09, 0.11, 0.11]
 GP_VISITS = [3.4, 2.6, 1.5, 1.1, 1.4, 1.5, 1.7, 2, 2.4, 2.4]
 PLANNED_STAYS = [0.012, 0.012, 0.012, 0.008, 0.012, 0.02, 0.04, 0.06, 0.04, 0.02]
@@ -49,9 +49,9 @@ def live(
     admitting = np.exp(practice[:, 0] + 0.06 * deprivation + 0.1 * (people["smoking"].to_numpy() - 0.6))
     consulting = np.exp(practice[:, 1] + 0.25 * (female - 0.5)) * rng.gamma(3.5, 1 / 3.5, count)
     consulting *= people["registered"].to_numpy()
-    prone = 0.022 * np.exp(load["crisis"][0].clip(max=1.6) + 0.2 * deprivation)
+    prone = 0.032 * np.exp(load["crisis"][0].clip(max=1.6) + 0.2 * deprivation)
     prone *= np.interp((history.first - born) / YEAR, [10, 20, 50, 80], [0.1, 1.3, 1.2, 0.4])
-    depth, troubled = rng.uniform(1.5, 4, count), rng.random(count) < prone
+    depth, troubled = rng.uniform(1.5, 4.2, count), rng.random(count) < prone
 
     frailty, crisis, follow_up = rng.standard_normal((3, count))
     flare, decline, declining = np.zeros(count), np.zeros(count), np.zeros(count, bool)
@@ -74,22 +74,22 @@ def live(
             continue
         crisis, follow_up = _drift(rng, crisis, 0.985), _drift(rng, follow_up, 0.88)
         flare = np.minimum(flare + onsets[month], 2)
-        illness = 0.5 * frailty + flare + decline
+        illness = (0.5 + 0.15 * burden) * frailty + flare + decline
         present = (arrives < closes) & (np.minimum(leaves, dies) >= opens)
         season = 1.15 if is_winter(opens + 14) else 0.95
-        troubled = np.where(rng.random(count) < 1 / 30, rng.random(count) < prone, troubled)
+        troubled = np.where(rng.random(count) < 1 / 24, rng.random(count) < prone, troubled)
         pull = 0.5 * crisis + troubled * depth + 0.3 * load["crisis"][month] + 0.08 * deprivation
         years = age.astype(np.int64)
-        admissions = _by_age(ADMISSIONS, years) * admitting * np.exp(1.15 * burden + illness + 0.2 * pull)
+        admissions = _by_age(ADMISSIONS, years) * admitting * np.exp(1.1 * burden + illness + 0.2 * pull)
         rates = {
-            "emergency": season * admissions / (1 + admissions / 5),  # nobody is admitted every week
-            "ed": (_by_age(ED_VISITS, years) * np.exp(pull + 0.2 * burden + 0.35 * illness)).clip(max=35),
+            "emergency": season * admissions / (1 + admissions / 7),  # nobody is admitted every week
+            "ed": (_by_age(ED_VISITS, years) * np.exp(pull + 0.3 * burden + 0.35 * illness)).clip(max=35),
             "gp": season
             * consulting
             * (_by_age(GP_VISITS, years) + 1.1 * load["gp"][month])
             * np.exp(0.4 * illness),
-            "outpatient": (0.15 + 4.5 * np.tanh(load["outpatient"][month] / 5))
-            * np.exp(0.7 * follow_up + 0.3 * illness - 0.25),
+            "outpatient": (0.15 + 6.5 * np.tanh(load["outpatient"][month] / 5))
+            * np.exp(0.7 * follow_up + 0.25 * illness - 0.15),
             "planned": (_by_age(PLANNED_STAYS, years) + 0.15 * load["planned"][month])
             * np.exp(0.4 * illness),
             "maternity": female * np.interp(np.arange(120), *BIRTHS)[years],

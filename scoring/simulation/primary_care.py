@@ -13,7 +13,7 @@ REPEAT_DAYS = 140
 
 
 def prescriptions(rng: np.random.Generator, cohort: Cohort) -> pa.Table:
-    """Repeats for most long-term conditions, and a course for some of the passing illnesses that a GP sees."""
+    """Repeats for most long-term conditions, and a course for some passing illnesses seen by a GP."""
     drugs = causes()["drugs"].str.split("|").explode()
     drugs = drugs[drugs != ""].str.split(" ", n=1, expand=True).set_axis(["code", "name"], axis=1)
     drugs = drugs.reset_index(names="cause")

@@ -59,7 +59,7 @@ def simulate(
 
 
 def _prepare(folder: Path) -> None:
-    """Replace an earlier simulation, but never real tables: marked as simulated, they would lose their sign-in."""
+    """Replace an earlier simulation, but never real tables, which must not be marked as simulated."""
     settings = folder / "riskboard.toml"
     present = set(folder.iterdir()) if folder.is_dir() else set()
     ours = {path for path in present if path.suffix == ".parquet" and path.stem.split("-")[0] in TABLES}

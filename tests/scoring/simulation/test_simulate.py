@@ -27,7 +27,7 @@ def ask(folder):
     for table in TABLES:
         con.read_parquet(str(folder / f"{table}.parquet")).create(table)
     con.sql("CREATE VIEW stays AS FROM encounters WHERE setting = 'inpatient'")
-    return lambda query: con.sql(query).fetchone()[0]
+    return lambda query: con.sql(query).fetchall()[0][0]
 
 
 def contents(folder):
@@ -68,7 +68,7 @@ def test_parts_share_no_ids_and_read_as_one_population(tmp_path, monkeypatch):
     encounters = pd.concat(map(pd.read_parquet, tmp_path.glob("tables/encounters-*.parquet")))
     assert encounters["encounter_id"].is_unique
     records = load_records(tmp_path / "tables", tmp_path)
-    assert records.con.sql("SELECT count(DISTINCT record_number) FROM people").fetchone() == (401,)
+    assert records.con.sql("SELECT count(DISTINCT record_number) FROM people").fetchall() == [(401,)]
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -111,7 +111,8 @@ def test_bad_arguments_write_nothing(tmp_path, change, cause):
 def test_care_falls_within_the_history_and_the_lifetime(ask, table, column):
     assert not ask(f"""
         SELECT count(*) FROM {table} JOIN patients USING (patient_id)
-        WHERE {column}::DATE NOT BETWEEN greatest(birth_date, DATE '2022-01-01') AND least(death_date, DATE '{END}')
+        WHERE {column}::DATE
+          NOT BETWEEN greatest(birth_date, DATE '2022-01-01') AND least(death_date, DATE '{END}')
     """)
 
 
@@ -126,7 +127,8 @@ def test_nobody_is_in_two_beds_or_at_the_gp_during_a_stay(ask):
 def test_open_stays_have_no_cost_or_diagnosis_yet(ask):
     assert ask('SELECT count(*) FROM stays WHERE "end" IS NULL') > 0
     assert not ask(
-        'SELECT count(cost) + count(code) FROM stays LEFT JOIN diagnoses USING (encounter_id) WHERE "end" IS NULL'
+        "SELECT count(cost) + count(code) FROM stays LEFT JOIN diagnoses USING (encounter_id) "
+        'WHERE "end" IS NULL'
     )
 
 
@@ -160,7 +162,8 @@ def test_an_emergency_admission_foretells_another(ask):
         SELECT avg(later) FILTER (earlier) / avg(later) FILTER (NOT earlier) FROM (
           SELECT count(*) FILTER (year(start) = 2025) > 0 AS earlier,
                  (count(*) FILTER (year(start) = 2026) > 0)::INT AS later
-          FROM patients LEFT JOIN (FROM stays WHERE urgency = 'emergency') USING (patient_id) GROUP BY patient_id
+          FROM patients LEFT JOIN (FROM stays WHERE urgency = 'emergency') USING (patient_id)
+          GROUP BY patient_id
         )
     """)
     assert 3 < ratio < 10
