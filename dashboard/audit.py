@@ -56,12 +56,12 @@ def append(
     now = datetime.now(UTC)
     event = (username, role, action, detail, _numbered(connection, patient_ids))
     if action.endswith(" view"):
-        latest = connection.execute(
-            "SELECT at, username, role, action, detail, patients FROM audit_log WHERE username = ? "
-            "ORDER BY id DESC LIMIT 1",
-            (username,),
-        ).fetchone()
-        if latest and latest[1:] == event and now - datetime.fromisoformat(latest["at"]) < SAME_LOOK:
+        repeated = connection.execute(
+            "SELECT 1 FROM audit_log INDEXED BY audit_log_by_time "
+            "WHERE at > ? AND (username, role, action, detail, patients) = (?, ?, ?, ?, ?)",
+            ((now - SAME_LOOK).isoformat(timespec="seconds"), *event),
+        )
+        if repeated.fetchall():
             return
     connection.execute(
         "INSERT INTO audit_log (at, username, role, action, detail, patients) VALUES (?, ?, ?, ?, ?, ?)",

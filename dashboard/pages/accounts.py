@@ -31,7 +31,7 @@ def show() -> None:
             }
             for username, listing in listings.items()
         ]
-        st.dataframe(rows, hide_index=True, lazy=False, alt="Every account, with its role and status")
+        st.dataframe(rows, hide_index=True, alt="Every account, with its role and status")
     with editor, st.container(border=True):
         chosen = st.selectbox(
             "Account to change",

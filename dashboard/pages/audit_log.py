@@ -35,13 +35,19 @@ def show() -> None:
             "patient_id": st.text_input("Patient id", autocomplete="off").strip(),
         }
         export_menu(admin, "audit-log", asked)
-    events = audit.find_events(admin, _search(asked), MOST_SHOWN)
-    # Naming the patients would put each search among its own results, and move the rows at every click.
-    audit.record(admin, "audit log view", "by patient" if asked["patient_id"] else "")
+    search = _search(asked)
+    events = audit.find_events(admin, search, MOST_SHOWN)
+    # What was typed is recorded only once it is known to be a patient's id.
+    audit.record(admin, "audit log view", "", [search.patient_id] if search.patient_id and events else [])
     if not events:
         st.info("No recorded event matches.")
         return
-    st.dataframe(_table(events, names), hide_index=True, height=440, lazy=False, alt="Events, newest first")
+    st.dataframe(
+        _table(events, names),
+        hide_index=True,
+        height="auto" if len(events) < 13 else 450,
+        alt="Events, newest first",
+    )
     if len(events) == MOST_SHOWN:
         st.caption(f"The newest {MOST_SHOWN} events. Narrow the search, or export them all.")
     if event_id := st.number_input("Show the patients in event", 1, 2**53 - 1, None, width=220):

@@ -51,4 +51,5 @@ def _provenance(viewer: Viewer, now: datetime) -> str:
     exported = f"Exported by {viewer.name} on {now:%d %b %Y at %H:%M} UTC."
     if not (run := published_run(viewer.workspace)):
         return exported
-    return f"{'Simulated data' if run.manifest.simulated else 'Data'} to {run.manifest.as_of:%d %b %Y}. {exported}"
+    data = "Simulated data" if run.manifest.simulated else "Data"
+    return f"{data} to {run.manifest.as_of:%d %b %Y}. {exported}"

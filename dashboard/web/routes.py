@@ -1,4 +1,4 @@
-"""Every address that the server answers. Streamlit's other routes (media, uploads, metrics) are not among them."""
+"""Every address that the server answers. Streamlit's media, upload and metrics routes are left out."""
 
 from functools import partial
 from http import HTTPStatus

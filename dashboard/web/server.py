@@ -34,7 +34,7 @@ def serve(
     if host not in LOOPBACK and not settings.public_url:
         raise InputError(
             f"On {host}, passwords and patient data would cross the network unencrypted. Put a TLS proxy "
-            f"in front, and give its address as public_url in {workspace / SETTINGS_FILE} (see docs/security.md)."
+            f"in front, and give its address as public_url in {workspace / SETTINGS_FILE}."
         )
     with _listen(host, port) as listener:
         site = Site(workspace.resolve(), listener.getsockname()[1], settings, demo)

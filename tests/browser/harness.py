@@ -1,6 +1,7 @@
 """A real server on loopback, and ways to be someone signed in to it."""
 
 import re
+import socket
 import subprocess
 import sys
 import time
@@ -56,7 +57,7 @@ class Server:
 
     def client(self, account=None):
         cookies = self.cookies(account) if account else None
-        return httpx.Client(base_url=self.url, cookies=cookies, trust_env=False, timeout=60, verify=False)
+        return httpx.Client(base_url=self.url, cookies=cookies, trust_env=False, timeout=60)
 
 
 @contextmanager
@@ -65,15 +66,19 @@ def running_server(workspace, log_file, *, demo=False, port=0, prelude="", **pop
     command = [sys.executable, "-c", f"{prelude}\n{START.format(port=port, demo=demo)}", str(workspace)]
     with log_file.open("w") as log, subprocess.Popen(command, stdout=log, stderr=log, **popen) as process:
         try:
-            announced = wait_for(
-                lambda: re.search(r"is at \S+:(\d+)", log_file.read_text()) or process.poll()
-            )
+            wait_for(lambda: "is at" in log_file.read_text() or process.poll() is not None)
             assert process.poll() is None, log_file.read_text()
-            site = Site(workspace.resolve(), port or int(announced[1]), read_settings(workspace), demo)
+            port = port or int(re.search(r"is at \S+:(\d+)", log_file.read_text())[1])
+            site = Site(workspace.resolve(), port, read_settings(workspace), demo)
             httpx.get(f"http://127.0.0.1:{site.port}/_stcore/health", trust_env=False, timeout=120)
             yield Server(site, process, log_file)
         finally:
             process.terminate()
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        return unused.getsockname()[1]
 
 
 def wait_for(condition, seconds=120):

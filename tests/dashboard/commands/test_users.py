@@ -1,0 +1,30 @@
+import pytest
+from typer.testing import CliRunner
+
+from dashboard.commands.users import users
+from scoring.errors import InputError
+
+
+def run(workspace, *arguments):
+    result = CliRunner().invoke(users, [*arguments, "--workspace", str(workspace)], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout.splitlines()
+
+
+def test_an_account_from_joining_to_leaving(tmp_path):
+    (link,) = run(tmp_path, "add", "Ngata", "--role", "gp", "--practice", "P1", "--practice", "P2")
+    assert link.startswith("http://localhost:8501/welcome?token=")
+    run(tmp_path, "change", "ngata", "--name", "=Dr Ngata")
+    assert run(tmp_path, "list")[1] == "ngata,'=Dr Ngata,gp,P1;P2,,False,,invited"
+    assert run(tmp_path, "reset", "ngata") != [link]
+    run(tmp_path, "change", "ngata", "--role", "manager")
+    run(tmp_path, "disable", "ngata")
+    assert run(tmp_path, "list")[1] == "ngata,'=Dr Ngata,manager,,,False,,disabled"
+
+
+def test_a_mistyped_workspace_or_username_is_refused(tmp_path):
+    with pytest.raises(InputError, match="no workspace"):
+        run(tmp_path / "typo", "disable", "ngata")
+    with pytest.raises(InputError, match="no account"):
+        run(tmp_path, "disable", "ngata")
+    assert not (tmp_path / "typo").exists()
