@@ -1,0 +1,90 @@
+"""Conditions, comorbidity indices and medicines, from the site's code lists."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from scoring.features.feature import Feature, count, exact_sum, flag, rows_where
+from scoring.features.vocabulary import Slot
+
+DIAGNOSES = frozenset({"diagnoses"})
+PRESCRIPTIONS = frozenset({"prescriptions"})
+
+# An index counts a condition once: the milder form (left) scores nothing beside the severe one.
+SUPERSEDED = {
+    "charlson": {},
+    "elixhauser": {},
+}
+
+
+def group_flags(
+    slots: list[Slot], family: str, view: str, needs: frozenset[str], months: int = 0, wording: str = "{}"
+) -> Iterator[Feature]:
+    """A flag for each code group. They share one list of slots for each person, however many there are."""
+    for slot in slots:
+        label = wording.format(slot.label)
+        yield Feature(
+            f"{family}_{slot.key}", label, "flag", family, label, "array_agg(slot)", view,
+            needs=needs, lookback_months=months, absent=f"Not recorded: {label}", slot=slot.number,
+        )  # fmt: skip
+
+
+def morbidity_features(slots: dict[str, list[Slot]]) -> list[Feature]:
+    return [*_conditions(slots), *_indices(slots), *_diagnosis_groups(slots), *_medicines(slots)]
+
+
+def _conditions(slots: dict[str, list[Slot]]) -> Iterator[Feature]:
+    yield from group_flags(slots["condition"], "condition", "conditions", DIAGNOSES)
+    yield Feature(
+        "conditions", "Long-term conditions", "count", "burden", "{n} long-term condition{s}", "count(*)",
+        "conditions", needs=DIAGNOSES, absent="No long-term condition recorded",
+    )  # fmt: skip
+    noun = "long-term condition{s} recorded"
+    yield count("conditions_6m", noun, "recent_burden", "conditions_6m", "count(*)", DIAGNOSES, 6)
+    yield Feature(
+        "mental_health", "Mental health condition", "flag", "burden", "Mental health condition",
+        "bool_or(mental_health)", "conditions", needs=DIAGNOSES, absent="No mental health condition recorded",
+    )  # fmt: skip
+
+
+def _indices(slots: dict[str, list[Slot]]) -> Iterator[Feature]:
+    for scheme, label in [
+        ("charlson", "Charlson comorbidity score"),
+        ("elixhauser", "Elixhauser comorbidity score"),
+        ("frailty", "Frailty score"),
+    ]:
+        view = f"{scheme}_groups"
+        yield from group_flags(slots[scheme], scheme, view, DIAGNOSES)
+        by_key = {slot.key: slot for slot in slots[scheme]}
+        score = exact_sum("weight")
+        for milder, severe in SUPERSEDED.get(scheme, {}).items():
+            if milder in by_key and severe in by_key:
+                both = rows_where(f"slot IN ({by_key[milder].number}, {by_key[severe].number})")
+                score += f" - CASE WHEN {both} = 2 THEN {by_key[milder].weight} ELSE 0 END"
+        yield Feature(
+            f"{scheme}_score", label, "amount", "burden", f"{label} {{n}}", score, view,
+            needs=DIAGNOSES, absent=f"{label} 0", total=True,
+        )  # fmt: skip
+
+
+def _diagnosis_groups(slots: dict[str, list[Slot]]) -> Iterator[Feature]:
+    yield from group_flags(slots["ccs"], "ccs", "ccs_groups", DIAGNOSES)
+    for name, noun, rows in [
+        ("diagnosis_groups_12m", "kind{s} of diagnosis", "TRUE"),
+        ("chronic_groups_12m", "chronic or cancer condition{s} under hospital care", "lasting_in_hospital"),
+        ("outpatient_chronic_groups_12m", "chronic or cancer condition{s} under outpatient care", "lasting_in_outpatient"),
+        ("acute_groups_12m", "acute problem{s} seen in hospital", "acute_in_hospital"),
+    ]:  # fmt: skip
+        yield count(name, noun, "diagnosis_counts", "ccs_year", rows_where(rows), DIAGNOSES)
+
+
+def _medicines(slots: dict[str, list[Slot]]) -> Iterator[Feature]:
+    yield from group_flags(slots["drug"], "drug", "drug_groups", PRESCRIPTIONS, 12, "{} (prescribed)")
+    for name, noun, view, sql, months in [
+        ("prescriptions_12m", "prescription{s}", "medicines", "sum(issues)", 12),
+        ("medicines_12m", "different medicine{s}", "medicines", "count(*)", 12),
+        ("medicines_3m", "different medicine{s}", "medicines", rows_where("months <= 3"), 3),
+        ("long_term_medicines_12m", "long-term medicine{s}", "medicines", rows_where("long_term"), 12),
+        ("drug_groups_12m", "kind{s} of medicine", "drug_groups", "count(*)", 12),
+    ]:
+        yield count(name, noun, "medicines", view, sql, PRESCRIPTIONS, months)
+    yield count("drug_groups_6m", "kind{s} of medicine", "recent_burden", "drug_groups_6m", "count(*)", PRESCRIPTIONS, 6)

@@ -1,0 +1,114 @@
+"""Writes the one SQL query that builds a set of features, and turns its result into a frame."""
+
+import re
+from collections.abc import Iterable
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from scoring.dates import add_months
+from scoring.features.feature import Feature
+from scoring.features.views import VIEWS
+
+_SQL_TYPES = {"flag": "BOOLEAN", "count": "INTEGER", "amount": "FLOAT", "share": "FLOAT", "category": "VARCHAR"}
+
+
+def date_sql(day: date) -> str:
+    return f"DATE '{day.isoformat()}'"
+
+
+def look_backs(index: date, history_months: int) -> dict[str, date]:
+    """The index date, and the last day that falls outside each look-back."""
+    starts = {f"from_{months}m": add_months(index, -months) for months in (1, 3, 6, 12)}
+    return {"index_date": index, **starts, "from_history": add_months(index, -history_months)}
+
+
+def cohort_sql(dates: dict[str, date] | None, people: range) -> str:
+    """Everyone born, alive and not opted out on their index date: the one given, or their row of `entries`."""
+    if dates is None:
+        entries = "JOIN entries USING (person)"
+    else:
+        columns = ", ".join(f"{date_sql(day)} AS {name}" for name, day in dates.items())
+        entries = f"CROSS JOIN (SELECT {columns}) AS dates"
+    return f"""
+        SELECT * FROM (SELECT person, birth_date, death_date, sex, ethnicity, deprivation, region FROM people
+                       WHERE NOT coalesce(opted_out, FALSE) AND person >= {people.start} AND person < {people.stop}
+                      ) AS consenting {entries}
+        WHERE coalesce(birth_date <= index_date, TRUE) AND coalesce(death_date > index_date, TRUE)"""
+
+
+def features_sql(wanted: Iterable[Feature], catalogue: dict[str, Feature]) -> str:
+    """One row for each person in `$cohort`. Each view is grouped once, for all that is asked of it."""
+    aggregates: dict[str, dict[str, str]] = {}
+
+    def aggregate(feature: Feature) -> str:
+        columns = aggregates.setdefault(feature.view, {})
+        return f"by_{feature.view}." + columns.setdefault(feature.sql, f"value_{len(columns)}")
+
+    def value(feature: Feature) -> str:
+        if not feature.view:
+            sql = re.sub(r"\{([^{}]+)\}", lambda name: value(catalogue[name[1]]), feature.sql)
+        elif feature.slot is None:
+            sql = aggregate(feature)
+        else:
+            sql = f"list_contains({aggregate(feature)}, {feature.slot})"
+        if feature.kind == "flag":
+            return f"coalesce({sql}, FALSE)"
+        return f"coalesce({sql}, 0)" if feature.kind == "count" or feature.total else f"({sql})"
+
+    columns = {"person": "cohort.person"}
+    for feature in wanted:
+        if feature.slot is None:
+            columns[feature_column(feature)] = f"CAST({value(feature)} AS {_SQL_TYPES[feature.kind]})"
+        else:
+            columns[feature_column(feature)] = aggregate(feature)
+    joins = [
+        f"""LEFT JOIN (SELECT person, {", ".join(f"{sql} AS {alias}" for sql, alias in named.items())}
+            FROM {view} GROUP BY person) AS by_{view} ON by_{view}.person = cohort.person"""
+        for view, named in aggregates.items()
+    ]
+    select = ", ".join(f'{sql} AS "{name}"' for name, sql in columns.items())
+    return f"WITH cohort AS ($cohort){_definitions(aggregates)} SELECT {select} FROM cohort {' '.join(joins)}"
+
+
+def feature_column(feature: Feature) -> str:
+    return feature.name if feature.slot is None else f"slots_of_{feature.view}"
+
+
+def _definitions(views: Iterable[str]) -> str:
+    needed = set(views)
+    for name in reversed(VIEWS):
+        if name in needed:
+            needed.update(re.findall(r"(?:FROM|JOIN) (\w+)", VIEWS[name]))
+    return "".join(f", {name} AS ({sql})" for name, sql in VIEWS.items() if name in needed)
+
+
+def to_frame(table: pa.Table, wanted: list[Feature]) -> pd.DataFrame:
+    """The query's result in order of person, with each list of slots scattered into its flags."""
+    table = table.sort_by("person")
+    columns: dict[str, np.ndarray | pd.Categorical] = {}
+    for view in {feature.view for feature in wanted if feature.slot is not None}:
+        flags = [feature for feature in wanted if feature.view == view and feature.slot is not None]
+        matrix = _scatter(table[feature_column(flags[0])].combine_chunks(), [flag.slot or 0 for flag in flags])
+        columns.update(zip((flag.name for flag in flags), matrix, strict=True))
+    for feature in wanted:
+        if feature.kind == "category":
+            values = table[feature.name].combine_chunks().dictionary_encode().to_pandas().array
+            columns[feature.name] = values.reorder_categories(values.categories.sort_values())
+        elif feature.slot is None:
+            columns[feature.name] = table[feature.name].to_numpy()
+    index = pd.Index(table["person"].to_numpy(), name="person")
+    return pd.DataFrame({feature.name: columns[feature.name] for feature in wanted}, index=index, copy=False)
+
+
+def _scatter(lists: pa.Array, slots: list[int]) -> np.ndarray:
+    held = pc.list_flatten(lists).to_numpy()
+    # Slots that nobody asked for all land in a spare last row.
+    row_of = np.full(max(*slots, held.max(initial=0)) + 1, len(slots))
+    row_of[slots] = np.arange(len(slots))
+    matrix = np.zeros((len(slots) + 1, len(lists)), bool)
+    matrix[row_of[held], pc.list_parent_indices(lists).to_numpy()] = True
+    return matrix[:-1]

@@ -1,0 +1,166 @@
+"""The one way in to features and outcomes, for a set of records."""
+
+from collections.abc import Iterable
+from datetime import date, timedelta
+from string import Template
+from typing import TYPE_CHECKING
+
+import pandas as pd
+import pyarrow as pa
+
+from scoring.dates import add_months
+from scoring.errors import InputError
+from scoring.features import history
+from scoring.features.cache import FeatureCache
+from scoring.features.catalogue import build_catalogue, families
+from scoring.features.outcomes import OUTCOMES, outcome_sql
+from scoring.features.query import cohort_sql, date_sql, features_sql, look_backs, to_frame
+from scoring.features.vocabulary import read_vocabulary
+from scoring.records.records import Records
+from scoring.sql import literal
+
+if TYPE_CHECKING:
+    from scoring.features.spark import SparkEngine
+
+# Few lengths, so that models share their builds.
+HISTORY_MONTHS = (24, 12, 6)
+PEOPLE_PER_QUERY = 250_000
+
+
+class FeatureSource:
+    def __init__(self, records: Records, engine: str = "duckdb") -> None:
+        if engine not in ("duckdb", "spark"):
+            raise InputError(f"There is no engine called {engine}. Use duckdb or spark.")
+        vocabulary = read_vocabulary(records)
+        self.records = records
+        self.catalogue = build_catalogue(vocabulary.slots)
+        self.families = families(self.catalogue)
+        self.outcomes = OUTCOMES
+        self.code_coverage = vocabulary.coverage
+        self.provides = records.provides - vocabulary.unmapped
+        self.notices = list(vocabulary.notices)
+        if "diagnoses" in self.provides and "gp_diagnoses" not in self.provides:
+            self.notices.append("GP diagnoses can't be told apart, so the case-mix inputs use all diagnoses.")
+        if "diagnoses" in self.provides and not vocabulary.hospital_tied:
+            self.notices.append(
+                "No diagnosis is tied to a hospital contact, so those tied to no contact count as hospital diagnoses."
+            )
+        self._site = {
+            "gp_tied": str("gp_diagnoses" in self.provides),
+            "hospital_tied": str(vocabulary.hospital_tied),
+            "has_catchment": str(bool(records.settings.catchment)),
+            "catchment": ", ".join(map(literal, records.settings.catchment or [""])),
+        }
+        self._everyone = range(len(records.con.table("people")))
+        self._cache = FeatureCache()
+        for name, table in vocabulary.tables.items():
+            self._store(name, table)
+        self.spark: SparkEngine | None = None
+        if engine == "spark":
+            from scoring.features.spark import SparkEngine
+
+            self.spark = SparkEngine(records.con, vocabulary.tables)
+
+    def expand(self, names: Iterable[str]) -> list[str]:
+        """Feature names, with each family or set replaced by its members."""
+        expanded: list[str] = []
+        for name in names:
+            if name not in self.catalogue and name not in self.families:
+                raise InputError(f"There is no input or family called {name}. docs/features.md lists them.")
+            expanded += [name] if name in self.catalogue else self.families[name]
+        return list(dict.fromkeys(expanded))
+
+    def lacking(self, name: str) -> list[str]:
+        """What a feature or an outcome needs that these records do not provide."""
+        wanted = self.catalogue[name] if name in self.catalogue else self.outcomes[name]
+        return sorted(wanted.needs - self.provides)
+
+    def history_months(self, index: date) -> int:
+        """The longest history that the records cover at this date. Fit with it, and score with the same."""
+        feeds = self.records.feeds
+        coded = [feeds[name] for name in ("diagnoses", "prescriptions") if name in feeds]
+        first = max((feed.first for feed in coded or feeds.values()), default=index)
+        covered = [months for months in HISTORY_MONTHS if add_months(index, -months) + timedelta(1) >= first]
+        return max(covered, default=min(HISTORY_MONTHS))
+
+    def features(
+        self, index: date, names: Iterable[str], people: range | None = None, history_months: int = 24
+    ) -> pd.DataFrame:
+        """One row for each person alive on the index date, in order."""
+        chosen = self._everyone if people is None else people
+        return self._cache.frame(
+            (index, chosen, history_months),
+            self.expand(names),
+            lambda missing: self._build(missing, [index], chosen, history_months, shared_index=True),
+        )
+
+    def features_at(self, entries: pd.DataFrame, names: Iterable[str], history_months: int = 24) -> pd.DataFrame:
+        """The same with an index date for each person: `entries` has one row of person and index_date each."""
+        indexes = self._enter(entries, history_months)
+        return self._build(self.expand(names), indexes, self._everyone, history_months, shared_index=False)
+
+    def outcome(self, name: str, index: date, end: date) -> pd.DataFrame:
+        """value, first_day, followed_days, died and left, over index < day <= end."""
+        columns = ["value", "first_day", "followed_days", "died", "left"]
+        cohort = cohort_sql({"index_date": index}, self._everyone)
+        return self._cache.frame((name, index, end), columns, lambda _: self._follow(name, cohort, index, end))
+
+    def outcome_at(self, name: str, entries: pd.DataFrame, end: date) -> pd.DataFrame:
+        indexes = self._enter(entries, max(HISTORY_MONTHS))
+        return self._follow(name, cohort_sql(None, self._everyone), indexes[0], end)
+
+    def patient_history(self) -> history.PatientHistory:
+        return history.patient_history(self.records.con, self.records.as_of)
+
+    def hospital_use(self, index: date) -> pd.DataFrame:
+        """The lists `hospitals` and `specialties`, for each person seen in hospital in the last 12 months."""
+        return history.hospital_use(self.records.con, index).df().set_index("person")
+
+    def _features_sql(
+        self, names: list[str], indexes: list[date], people: range, history_months: int, shared_index: bool
+    ) -> str:
+        earliest = look_backs(indexes[0], history_months)
+        return Template(features_sql([self.catalogue[name] for name in names], self.catalogue)).substitute(
+            self._site,
+            cohort=cohort_sql(earliest if shared_index else None, people),
+            # Month ends make a look-back's start run a few days out of step with its index date.
+            year_start=date_sql(earliest["from_12m"] - timedelta(3)),
+            history_start=date_sql(earliest["from_history"] - timedelta(3)),
+            latest=date_sql(indexes[-1]),
+        )
+
+    def _build(
+        self, names: list[str], indexes: list[date], people: range, history_months: int, shared_index: bool
+    ) -> pd.DataFrame:
+        step = PEOPLE_PER_QUERY if self.spark is None else max(len(people), 1)
+        parts = [people[start : start + step] for start in range(0, len(people), step)] or [people]
+        tables = [self._run(self._features_sql(names, indexes, part, history_months, shared_index)) for part in parts]
+        return to_frame(pa.concat_tables(tables), [self.catalogue[name] for name in names])
+
+    def _follow(self, name: str, cohort: str, first: date, end: date) -> pd.DataFrame:
+        sql = Template(outcome_sql(self.outcomes[name]))
+        table = self._run(sql.substitute(cohort=cohort, first=date_sql(first), end=date_sql(end)))
+        return table.sort_by("person").to_pandas().set_index("person")
+
+    def _enter(self, entries: pd.DataFrame, history_months: int) -> list[date]:
+        """Stores each person's look-backs as the table `entries`. Returns the distinct index dates, in order."""
+        if entries["person"].duplicated().any():
+            raise ValueError("A person can have only one index date in a build.")
+        positions, days = pd.factorize(pd.to_datetime(entries["index_date"]), sort=True)
+        indexes = [day.date() for day in days] or [self.records.as_of]
+        table = pa.Table.from_pylist([look_backs(index, history_months) for index in indexes]).take(positions)
+        table = table.append_column("person", pa.array(entries["person"].to_numpy(), pa.int32()))
+        if self.spark is None:
+            self._store("entries", table)
+        else:
+            self.spark.store("entries", table)
+        return indexes
+
+    def _store(self, name: str, table: pa.Table) -> None:
+        con = self.records.con
+        con.register("incoming_table", table)
+        con.execute(f"CREATE OR REPLACE TABLE {name} AS SELECT * FROM incoming_table")
+        con.unregister("incoming_table")
+
+    def _run(self, sql: str) -> pa.Table:
+        return self.records.con.sql(sql).to_arrow_table() if self.spark is None else self.spark.run(sql)

@@ -1,0 +1,180 @@
+"""The records as they stood on each person's index date. Every feature reads one of these views.
+
+This is the only place that decides what was known on a day. In a view, `ago` is the days before the
+index date and `months` is the shortest of the 1, 3, 6 and 12-month look-backs that holds the row.
+`$year_start`, `$history_start` and `$latest` bound the scan; the cohort's own dates then cut per person.
+"""
+
+HOSPITAL_SETTINGS = "('outpatient', 'ed', 'inpatient')"
+
+# Where times are given, an emergency stay of 3 hours or less is not an acute admission.
+ACUTE = "urgency = 'emergency' AND coalesce(hours > 3, TRUE)"
+
+# Read and ICPC are used only in general practice, so they need no encounter to say where they came from.
+DIAGNOSIS_SETTING = "coalesce(setting, CASE WHEN system IN ('icpc1', 'icpc2', 'read2') THEN 'gp' END)"
+
+
+def _timing(day: str) -> str:
+    return f"""date_diff('day', {day}, index_date) AS ago,
+        CASE WHEN {day} > from_1m THEN 1 WHEN {day} > from_3m THEN 3 WHEN {day} > from_6m THEN 6
+             WHEN {day} > from_12m THEN 12 ELSE 24 END AS months"""
+
+
+def _within(day: str, start: str = "from_12m", bound: str = "$year_start") -> str:
+    return f"{day} > {bound} AND {day} <= $latest AND {day} > {start} AND {day} <= index_date"
+
+
+def _within_history(day: str) -> str:
+    """The history allowed, or the last year if that is longer."""
+    return _within(day, "least(from_history, from_12m)", "least($history_start, $year_start)")
+
+
+def _visits(condition: str) -> str:
+    return f"""
+        SELECT person, start_date, setting, urgency, hospital, specialty, referral, complaint, miles,
+               birth_date, {_timing("start_date")}
+        FROM contacts JOIN cohort USING (person)
+        WHERE {condition} AND {_within("start_date")}"""
+
+
+def _diagnosed(scheme: str, condition: str) -> str:
+    return f"""
+        SELECT person, slot FROM known_diagnoses JOIN code_groups USING (code_id)
+        WHERE scheme = '{scheme}' AND {condition}"""
+
+
+def _prescribed(scheme: str, condition: str) -> str:
+    return f"""
+        SELECT person, slot FROM known_prescriptions JOIN code_groups USING (code_id)
+        WHERE scheme = '{scheme}' AND {condition}"""
+
+
+def _groups(*memberships: str) -> str:
+    """One row for each person and code group, with the group's weight and tags."""
+    return f"""
+        SELECT * FROM (SELECT DISTINCT person, slot FROM ({" UNION ALL ".join(memberships)}) AS every_row) AS held
+        JOIN group_facts USING (slot)"""
+
+
+def preventable(stays: str) -> str:
+    """The emergency stays whose main diagnosis (any, where none is marked) is on the preventable list."""
+    return f"""
+        SELECT DISTINCT s.person, s.start_date, s.end_date
+        FROM {stays} AS s
+        JOIN diagnoses AS d ON d.person = s.person AND d.day BETWEEN s.start_date AND s.end_date
+        JOIN diagnosis_codes AS c ON c.system = d.system AND c.code = d.code
+        WHERE s.urgency = 'emergency' AND c.preventable AND coalesce(d.is_primary, TRUE)
+          AND coalesce(d.setting, 'inpatient') = 'inpatient'"""
+
+
+# In order: a view may read those above it.
+VIEWS = {
+    "registration": """
+        SELECT person, r.practice, practices.region, r.start_date, index_date,
+               r.start_date <= index_date AND coalesce(r.end_date >= index_date, TRUE) AS is_current,
+               greatest(0, date_diff('day', r.start_date, index_date) + 1
+                   - greatest(0, coalesce(date_diff('day', r.end_date, index_date), 0))
+                   - greatest(0, date_diff('day', r.start_date, from_12m) + 1)) AS days_in_year
+        FROM registrations AS r JOIN cohort USING (person)
+        LEFT JOIN practices ON practices.id = r.practice
+        WHERE r.start_date <= index_date""",
+    "latest_observations": f"""
+        SELECT person, name, value FROM (
+            SELECT person, name, value,
+                   row_number() OVER (PARTITION BY person, name ORDER BY day DESC, value DESC) AS newest
+            FROM observations JOIN cohort USING (person)
+            WHERE value IS NOT NULL AND {_within("day", "from_history", "$history_start")}) AS ranked
+        WHERE newest = 1""",
+    "gp_visits": _visits("setting = 'gp'"),
+    "outpatient_visits": _visits("setting = 'outpatient'"),
+    "ed_visits": _visits("setting = 'ed'"),
+    "other_visits": _visits("setting = 'other'"),
+    "hospital_contacts": _visits(f"setting IN {HOSPITAL_SETTINGS}"),
+    "ed_complaints": "SELECT person, slot FROM ed_visits JOIN complaint_groups USING (complaint)",
+    # A stay that ends after the index date is open: its end, length and intensive care are not known yet.
+    "known_stays": f"""
+        SELECT person, start_date, urgency, {_timing("start_date")},
+               CASE WHEN end_date <= index_date THEN end_date END AS end_date,
+               CASE WHEN end_date <= index_date THEN hours END AS hours,
+               CASE WHEN end_date <= index_date THEN icu_days END AS icu_days,
+               CASE WHEN end_date <= index_date THEN end_date ELSE index_date END AS last_day,
+               index_date, from_3m, from_6m, from_12m
+        FROM contacts JOIN cohort USING (person)
+        WHERE setting = 'inpatient' AND start_date <= index_date AND coalesce(end_date > from_12m, TRUE)""",
+    "stays": """
+        SELECT *, urgency = 'emergency' AND date_diff('day',
+                   max(CASE WHEN coalesce(urgency, '') <> 'day_case' THEN last_day END) OVER (
+                       PARTITION BY person ORDER BY start_date, last_day, coalesce(urgency, '')
+                       ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING),
+                   start_date) <= 30 AS readmission
+        FROM known_stays""",
+    "preventable_stays": f"""
+        SELECT person, ago, months
+        FROM ({preventable("known_stays")}) AS found JOIN known_stays USING (person, start_date, end_date)
+        WHERE urgency = 'emergency' AND months <= 12""",
+    # An ED visit and the admission that follows it, that day or the next, are one emergency contact.
+    "emergency_contacts": """
+        SELECT person, months FROM ed_visits
+        UNION ALL
+        SELECT person, months FROM known_stays AS s
+        WHERE urgency = 'emergency' AND months <= 12 AND NOT EXISTS (
+            SELECT 1 FROM ed_visits AS e WHERE e.person = s.person AND e.ago - s.ago BETWEEN 0 AND 1)""",
+    "contact_history": f"""
+        SELECT person, setting, urgency, date_diff('day', start_date, index_date) AS ago,
+               start_date > from_12m AS in_year, start_date > from_history AS in_history
+        FROM contacts JOIN cohort USING (person)
+        WHERE {_within_history("start_date")}""",
+    "all_contacts": """
+        SELECT person, setting, urgency, date_diff('day', start_date, index_date) AS ago,
+               CASE WHEN end_date <= index_date THEN date_diff('day', end_date, index_date) END AS ended_ago
+        FROM contacts JOIN cohort USING (person)
+        WHERE setting IN ('gp', 'inpatient') AND start_date <= index_date""",
+    # A cost is dated when the contact ends, which is when it becomes known.
+    "charges": f"""
+        SELECT person, setting, cost, {_timing("end_date")} FROM contacts JOIN cohort USING (person)
+        WHERE cost IS NOT NULL AND {_within("end_date")}
+        UNION ALL
+        SELECT person, 'medicines' AS setting, cost, {_timing("day")}
+        FROM prescriptions JOIN cohort USING (person)
+        WHERE cost IS NOT NULL AND {_within("day")}""",
+    "operations": f"""
+        SELECT person, kind, {_timing("day")} FROM procedures JOIN cohort USING (person)
+        WHERE {_within("day")}""",
+    "known_diagnoses": f"""
+        SELECT person, code_id, ccs_slot, lasting, acute, day > from_history AS in_history, {_timing("day")},
+               coalesce(is_primary, TRUE) AS main,
+               coalesce({DIAGNOSIS_SETTING} = 'gp', FALSE) OR NOT $gp_tied AS in_gp,
+               coalesce({DIAGNOSIS_SETTING} IN {HOSPITAL_SETTINGS}, NOT $hospital_tied) AS in_hospital,
+               coalesce({DIAGNOSIS_SETTING} = 'outpatient', NOT $hospital_tied) AS in_outpatient
+        FROM diagnoses JOIN diagnosis_codes USING (system, code) JOIN cohort USING (person)
+        WHERE {_within_history("day")}""",
+    "known_prescriptions": f"""
+        SELECT person, code_id, medicine_id, long_term, day > from_history AS in_history, {_timing("day")}
+        FROM prescriptions AS p
+        JOIN drug_codes AS c ON c.code = coalesce(p.code, '') AND c.name = coalesce(p.name, '')
+        JOIN cohort USING (person)
+        WHERE {_within_history("day")}""",
+    "medicines": """
+        SELECT person, min(months) AS months, count(*) AS issues,
+               coalesce(bool_or(long_term), max(ago) - min(ago) >= 90) AS long_term
+        FROM known_prescriptions WHERE months <= 12 GROUP BY person, medicine_id""",
+    "ccs_year": """
+        SELECT person, bool_or(lasting AND in_hospital) AS lasting_in_hospital,
+               bool_or(lasting AND in_outpatient) AS lasting_in_outpatient,
+               bool_or(acute AND in_hospital) AS acute_in_hospital
+        FROM known_diagnoses WHERE months <= 12 AND ccs_slot IS NOT NULL GROUP BY person, ccs_slot""",
+    "conditions": _groups(_diagnosed("condition", "in_history"), _prescribed("condition", "in_history")),
+    "conditions_6m": _groups(_diagnosed("condition", "months <= 6"), _prescribed("condition", "months <= 6")),
+    "charlson_groups": _groups(_diagnosed("charlson", "in_history")),
+    "elixhauser_groups": _groups(_diagnosed("elixhauser", "in_history")),
+    "ccs_groups": _groups(_diagnosed("ccs", "in_history")),
+    "frailty_groups": _groups(_diagnosed("frailty", "in_history")),
+    "drug_groups": _groups(_prescribed("drug", "months <= 12")),
+    "drug_groups_6m": _groups(_prescribed("drug", "months <= 6")),
+    "pahs_causes": _groups(_diagnosed("pahs", "months <= 12 AND in_hospital AND main")),
+    "pahs_mentions": _groups(_diagnosed("pahs", "months <= 12 AND in_hospital")),
+    "gp_types": _groups(_diagnosed("diagnosis_type", "months <= 12 AND in_gp")),
+    "gp_conditions": _groups(
+        _diagnosed("condition", "months <= 12 AND in_gp"), _prescribed("condition", "months <= 12")
+    ),
+}

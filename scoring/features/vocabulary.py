@@ -1,0 +1,177 @@
+"""Classifies each distinct code once, into small tables that the views join, and says how much is recognised."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from scoring.codes.classify import classify_diagnoses, classify_drugs
+from scoring.codes.complaints import classify_complaints
+from scoring.codes.lists import groups
+from scoring.features.views import DIAGNOSIS_SETTING, HOSPITAL_SETTINGS
+from scoring.records.records import Records
+
+SCHEMES = ["condition", "charlson", "elixhauser", "ccs", "frailty", "pahs", "diagnosis_type", "drug", "syndrome"]
+VOCABULARIES = {
+    "icd10": "ICD-10", "icd9": "ICD-9", "sks": "SKS", "icpc1": "ICPC-1", "icpc2": "ICPC-2", "read2": "Read",
+    "snomed": "SNOMED",
+}  # fmt: skip
+UNMAPPED_SHARE = 0.5
+NOTICE_SHARE = 0.1
+
+_TYPES = {
+    **dict.fromkeys(["code_id", "medicine_id", "slot", "ccs_slot"], pa.int32()),
+    **dict.fromkeys(["system", "code", "name", "scheme", "complaint", "label"], pa.string()),
+    **dict.fromkeys(["lasting", "acute", "preventable", "major", "mental_health"], pa.bool_()),
+    "weight": pa.float64(),
+}
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A code group, numbered so that SQL never has to quote a site's text."""
+
+    number: int
+    key: str
+    label: str
+    weight: float
+    tags: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    slots: dict[str, list[Slot]]
+    tables: dict[str, pa.Table]
+    coverage: list[dict[str, Any]]
+    unmapped: frozenset[str]  # of diagnoses, gp_diagnoses and prescriptions
+    hospital_tied: bool  # whether any diagnosis is known to come from hospital care
+    notices: list[str]
+
+
+def read_slots(site: Path | None) -> dict[str, list[Slot]]:
+    listed = groups(site)
+    slots: dict[str, list[Slot]] = {}
+    for scheme in SCHEMES:
+        first = sum(map(len, slots.values()))
+        slots[scheme] = [
+            Slot(number, key, group.label, group.weight, group.tags)
+            for number, (key, group) in enumerate(listed.get(scheme, {}).items(), first)
+        ]
+    return slots
+
+
+def read_vocabulary(records: Records) -> Vocabulary:
+    site = records.settings.code_lists
+    slots = read_slots(site)
+    facts = pd.DataFrame(
+        [
+            (scheme, slot.key, slot.number, slot.label, slot.weight, "major" in slot.tags, "mental_health" in slot.tags)
+            for scheme in slots
+            for slot in slots[scheme]
+        ],
+        columns=["scheme", "grp", "slot", "label", "weight", "major", "mental_health"],
+    )
+    numbers = facts[["scheme", "grp", "slot"]]
+    diagnoses, diagnosis_groups = _diagnoses(records, numbers)
+    drugs, drug_groups = _drugs(records, numbers, first_id=len(diagnoses))
+    texts = records.con.sql("SELECT DISTINCT complaint FROM contacts WHERE setting = 'ed' AND complaint IS NOT NULL")
+    complaints = classify_complaints(texts.df()["complaint"].tolist(), site).astype({"grp": object})
+    complaints = complaints.merge(numbers[numbers["scheme"] == "syndrome"], on="grp").drop_duplicates()
+    tables = {
+        "group_facts": _table(facts, "slot label weight major mental_health"),
+        "diagnosis_codes": _table(diagnoses, "system code code_id ccs_slot lasting acute preventable"),
+        "drug_codes": _table(drugs, "code name code_id medicine_id"),
+        "code_groups": pa.concat_tables(
+            _table(memberships, "code_id scheme slot") for memberships in (diagnosis_groups, drug_groups)
+        ),
+        "complaint_groups": _table(complaints, "complaint slot"),
+    }
+    coverage = [
+        _coverage(VOCABULARIES.get(str(system), str(system)), codes, codes["code"])
+        for system, codes in diagnoses.groupby("system")
+    ]
+    if len(drugs):
+        # A drug's name is free text, which could hold anything, so only codes are quoted.
+        coverage.append(_coverage("Medicines", drugs, drugs["code"]))
+    unmapped = frozenset(
+        name
+        for name, codes, rows in [
+            ("diagnoses", diagnoses, "uses"), ("gp_diagnoses", diagnoses, "gp_uses"), ("prescriptions", drugs, "uses")
+        ]
+        if codes.loc[~codes["known"], rows].sum() > UNMAPPED_SHARE * codes[rows].sum()
+    )  # fmt: skip
+    hospital_tied = bool(diagnoses["hospital_uses"].sum())
+    return Vocabulary(slots, tables, coverage, unmapped, hospital_tied, _notices(coverage, unmapped))
+
+
+def _diagnoses(records: Records, numbers: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    codes = records.con.sql(f"""
+        SELECT system, code, count(*) AS uses, count(CASE WHEN {DIAGNOSIS_SETTING} = 'gp' THEN 1 END) AS gp_uses,
+               count(CASE WHEN setting IN {HOSPITAL_SETTINGS} THEN 1 END) AS hospital_uses
+        FROM diagnoses GROUP BY system, code ORDER BY system, code""").df()
+    codes["code_id"] = range(len(codes))
+    keys = ["system", "code"]
+    found = _with_ids(classify_diagnoses(codes[keys], records.settings.code_lists), codes, keys)
+
+    def among(scheme: str, prefixes: str | tuple[str, ...]) -> pd.Series:
+        rows = found[found["scheme"] == scheme]
+        return codes["code_id"].isin(rows.loc[rows["grp"].str.startswith(prefixes), "code_id"])
+
+    codes["known"] = among("known", "known")
+    codes["lasting"] = among("ccs_class", ("chronic", "oncological"))
+    codes["acute"] = among("ccs_class", "acute")
+    codes["preventable"] = among("pahs", "preventable_")
+    memberships = found.merge(numbers, on=["scheme", "grp"])
+    ccs = memberships[memberships["scheme"] == "ccs"].groupby("code_id")["slot"].min()
+    codes["ccs_slot"] = codes["code_id"].map(ccs)
+    return codes, memberships
+
+
+def _drugs(records: Records, numbers: pd.DataFrame, first_id: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    codes = records.con.sql("""
+        SELECT code, name, uses, dense_rank() OVER (ORDER BY upper(coalesce(nullif(code, ''), name))) AS medicine_id
+        FROM (SELECT coalesce(code, '') AS code, coalesce(name, '') AS name, count(*) AS uses
+              FROM prescriptions GROUP BY ALL)
+        ORDER BY code, name""").df()
+    codes["code_id"] = range(first_id, first_id + len(codes))
+    keys = ["code", "name"]
+    found = _with_ids(classify_drugs(codes[keys], records.settings.code_lists), codes, keys)
+    codes["known"] = codes["code_id"].isin(found.loc[found["scheme"] == "known", "code_id"])
+    return codes, found.merge(numbers, on=["scheme", "grp"])
+
+
+def _with_ids(found: pd.DataFrame, codes: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    ids = codes[[*keys, "code_id"]].astype(dict.fromkeys(keys, object))
+    return found.astype(object).merge(ids, on=keys).drop_duplicates()
+
+
+def _table(frame: pd.DataFrame, columns: str) -> pa.Table:
+    return pa.table({name: pa.array(frame[name], _TYPES[name], from_pandas=True) for name in columns.split()})
+
+
+def _coverage(vocabulary: str, codes: pd.DataFrame, shown: pd.Series) -> dict[str, Any]:
+    unknown = codes[~codes["known"]]
+    commonest = unknown["uses"].groupby(shown).sum().drop("", errors="ignore").nlargest(10)
+    return {
+        "vocabulary": vocabulary,
+        "rows": int(codes["uses"].sum()),
+        "unrecognised": int(unknown["uses"].sum()),
+        "commonest_unknown": commonest.index.tolist(),
+    }
+
+
+def _notices(coverage: list[dict[str, Any]], unmapped: frozenset[str]) -> list[str]:
+    notices = [
+        f"{entry['vocabulary']}: {entry['unrecognised'] / entry['rows']:.0%} of rows have a code that no list "
+        "recognises, so what they record is not counted. A map in the codes folder beside the tables adds them."
+        for entry in coverage
+        if entry["unrecognised"] > NOTICE_SHARE * entry["rows"]
+    ]
+    notices += [
+        f"Most {table} are not recognised, so every input that rests on them is left out."
+        for table in ("diagnoses", "prescriptions")
+        if table in unmapped
+    ]
+    return notices
