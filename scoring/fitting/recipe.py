@@ -5,9 +5,9 @@ import re
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from assets import ASSETS
 from scoring.errors import InputError
@@ -16,6 +16,13 @@ from scoring.workspace.cutoffs import Cutoff
 
 Names = builtins.list[str]
 Table = dict[str, Any]
+AnalysisName = Literal[
+    "horizons", "variants", "coefficients", "list_make_up",
+    "odds_ratio_table", "split_sample", "risk_distribution",
+    "percentiles", "regional_fits",
+    "regions", "odds_ratios",
+    "fixed_sensitivity", "profiles", "persistence",
+]  # fmt: skip
 
 
 class Section(BaseModel):
@@ -54,16 +61,13 @@ class Recipe(Section):
     require_later_care: bool = False
     outcome: OutcomeRule
     horizon_months: int = Field(ge=1, le=60)
+    lookback_months: int = Field(12, ge=1)
     # How long an open cohort may run. Without it, everyone enters on one index date.
     open_cohort_months: int | None = Field(None, ge=1)
     same_season: bool = False
     refit_each_run: bool = False
 
     model: Spec
-    # Without one of these the model is refused. Any other input that the tables lack is dropped.
-    required: Names = []
-    # Inputs or families to use in place of those that the tables lack.
-    substitutes: dict[str, str] = {}
     # Runs by default only where the history is too short for the other models.
     fallback: bool = False
 
@@ -71,7 +75,7 @@ class Recipe(Section):
     cutoff: str = "top-5"
     featured: bool = False
     purpose: Literal["care", "planning", "sensitive"] = "care"
-    analyses: Names = []
+    analyses: builtins.list[AnalysisName] = []
     alternatives: builtins.list[Alternative] = []
 
     @field_validator("cutoff")
@@ -81,6 +85,19 @@ class Recipe(Section):
             return str(Cutoff.parse(text))
         except InputError as error:
             raise ValueError(str(error)) from error
+
+    @model_validator(mode="after")
+    def _suits_its_learner(self) -> Self:
+        if self.open_cohort_months and not self.survival:
+            raise ValueError("open_cohort_months needs the loglogistic learner")
+        timed = self.model.learner in ("loglogistic", "three_stage")
+        if timed and (self.outcome.at_least > 1 or self.outcome.top_percent):
+            raise ValueError(f"the {self.model.learner} learner predicts a first event, not a threshold")
+        return self
+
+    @property
+    def survival(self) -> bool:
+        return self.model.learner == "loglogistic"
 
     @property
     def outcome_key(self) -> str:

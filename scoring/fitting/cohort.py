@@ -1,0 +1,161 @@
+"""The people whom a model is fitted or tested on, with their inputs and what became of them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from scoring.dates import add_months
+from scoring.features.source import FeatureSource
+from scoring.fitting.plan import Period
+from scoring.fitting.recipe import Recipe
+from scoring.workspace.manifest import FlowStep
+
+PEOPLE_PER_BATCH = 500_000
+MONTHS_BETWEEN_ENTRIES = 6
+HOSPITAL_CARE = ("outpatient_visits", "ed_visits", "admissions")
+
+
+@dataclass(frozen=True)
+class Cohort:
+    source: FeatureSource
+    period: Period
+    horizon_days: int
+    # Indexed by person, in order, with the columns of FeatureSource.outcome.
+    followed: pd.DataFrame
+    flow: list[FlowStep]
+    # Each person's own index date, where they differ.
+    entries: pd.Series | None = None
+    _held: dict[str, pd.Series] = field(default_factory=dict, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.followed)
+
+    @property
+    def people(self) -> pd.Index:
+        return self.followed.index
+
+    def take(self, rows: np.ndarray) -> "Cohort":
+        return replace(self, followed=self.followed.iloc[rows])
+
+    def batches(self, names: Sequence[str]) -> Iterator[pd.DataFrame]:
+        """Everyone's inputs, in order, in pieces that fit in memory."""
+        (population,) = self.source.records.con.sql("SELECT count(*) FROM people").fetchall()[0]
+        if population <= PEOPLE_PER_BATCH:
+            yield self._at_once(list(names))
+            return
+        for start in range(0, population, PEOPLE_PER_BATCH):
+            span = range(start, min(start + PEOPLE_PER_BATCH, population))
+            people = self.people[slice(*self.people.searchsorted([span.start, span.stop]))]
+            if len(people) and self.entries is None:
+                yield self.source.features(self.period.index, list(names), span).loc[people]
+            elif len(people):
+                yield self._at_entry(list(names), people)
+
+    def inputs(self, names: Sequence[str]) -> pd.DataFrame:
+        first, *others = self.batches(list(dict.fromkeys(names)))
+        if not others:
+            return first
+        categories = [name for name in first if isinstance(first[name].dtype, pd.CategoricalDtype)]
+        return pd.concat([first, *others]).astype(dict.fromkeys(categories, "category"))
+
+    def count(self, outcome: str, months: int) -> np.ndarray:
+        """Another outcome's value for each person, over the months after the index date."""
+        key, index = f"{outcome} in {months}", self.period.index
+        if key not in self._held:
+            self._held[key] = self.source.outcome(outcome, index, add_months(index, months))["value"]
+        return self._held[key].loc[self.people].to_numpy()
+
+    def _at_once(self, names: list[str]) -> pd.DataFrame:
+        if self.entries is None:
+            return self.source.features(self.period.index, names).loc[self.people]
+        # The source keeps what it built for a date, but not for a set of entries.
+        if new := [name for name in names if name not in self._held]:
+            self._held.update(self._at_entry(new, self.entries.index).items())
+        return pd.DataFrame({name: self._held[name] for name in names}).loc[self.people]
+
+    def _at_entry(self, names: list[str], people: pd.Index) -> pd.DataFrame:
+        assert self.entries is not None
+        return self.source.features_at(_as_frame(self.entries.loc[people]), names).loc[people]
+
+
+def select_cohort(recipe: Recipe, source: FeatureSource, period: Period) -> Cohort:
+    """Everyone who meets the criteria on the index date."""
+    people, flow = _eligible(recipe, source, period.index)
+    followed = source.outcome(recipe.outcome.name, period.index, period.end).loc[people]
+    cohort = Cohort(source, period, _horizon_days(recipe, period.index), followed, flow)
+    if not recipe.survival:
+        # Those with an event before they left go too: keeping only them would inflate the risk.
+        stayed = ~followed["left"] | followed["died"]
+        cohort = _keep(cohort, stayed.to_numpy(), "Did not leave before the horizon")
+    if recipe.require_later_care:
+        kinds = [name for name in HOSPITAL_CARE if not source.lacking(name)]
+        seen = np.any([cohort.count(name, recipe.horizon_months) > 0 for name in kinds], axis=0)
+        cohort = _keep(cohort, seen, "Had hospital care before the horizon")
+    return cohort
+
+
+def training_cohort(recipe: Recipe, source: FeatureSource, period: Period) -> Cohort:
+    """In an open cohort, each person enters on the first entry date on which they meet the criteria."""
+    dates = _entry_dates(recipe, period) if recipe.open_cohort_months else []
+    if len(dates) < 2:
+        return select_cohort(recipe, source, period)
+    steps = ["Alive", *(source.catalogue[name].label for name in recipe.cohort)]
+    (population,) = source.records.con.sql("SELECT count(*) FROM people").fetchall()[0]
+    furthest = np.zeros(population, np.int8)
+    entry = np.full(population, np.datetime64("NaT"), "datetime64[s]")
+    for day in reversed(dates):
+        criteria = source.features(day, recipe.cohort)
+        met = criteria.to_numpy(dtype=bool).cumprod(axis=1).sum(axis=1) + 1
+        people = criteria.index.to_numpy()
+        furthest[people] = np.maximum(furthest[people], met)
+        entry[people[met == len(steps)]] = np.datetime64(day)
+    flow = [FlowStep(label=label, remaining=int((furthest > at).sum())) for at, label in enumerate(steps)]
+    entries = pd.Series(entry).rename_axis("person").dropna()
+    if entries.nunique() < 2 and (entries == pd.Timestamp(period.index)).all():
+        return select_cohort(recipe, source, period)
+    followed = source.outcome_at(recipe.outcome.name, _as_frame(entries), period.end).loc[entries.index]
+    return Cohort(source, period, _horizon_days(recipe, period.index), followed, flow, entries)
+
+
+def cut_short(recipe: Recipe, cohort: Cohort, period: Period) -> Cohort:
+    """The cohort to train on had the data ended with an earlier period."""
+    if cohort.entries is None:
+        return select_cohort(recipe, cohort.source, period)
+    entries = cohort.entries[cohort.entries <= pd.Timestamp(_entry_dates(recipe, period)[-1])]
+    followed = cohort.source.outcome_at(recipe.outcome.name, _as_frame(entries), period.end)
+    return replace(cohort, period=period, followed=followed.loc[entries.index])
+
+
+def _entry_dates(recipe: Recipe, period: Period) -> list[date]:
+    dates = [period.index]
+    while True:
+        day = add_months(period.index, MONTHS_BETWEEN_ENTRIES * len(dates))
+        if add_months(day, recipe.horizon_months) > period.end:
+            return dates
+        dates.append(day)
+
+
+def _eligible(recipe: Recipe, source: FeatureSource, index: date) -> tuple[pd.Index, list[FlowStep]]:
+    criteria = source.features(index, recipe.cohort)
+    meets = np.ones(len(criteria), bool)
+    flow = [FlowStep(label=f"Alive on {index}", remaining=len(criteria))]
+    for name in recipe.cohort:
+        meets &= criteria[name].to_numpy(dtype=bool)
+        flow.append(FlowStep(label=source.catalogue[name].label, remaining=int(meets.sum())))
+    return criteria.index[meets], flow
+
+
+def _keep(cohort: Cohort, kept: np.ndarray, label: str) -> Cohort:
+    step = FlowStep(label=label, remaining=int(kept.sum()))
+    return replace(cohort.take(np.flatnonzero(kept)), flow=[*cohort.flow, step])
+
+
+def _horizon_days(recipe: Recipe, index: date) -> int:
+    return (add_months(index, recipe.horizon_months) - index).days
+
+
+def _as_frame(entries: pd.Series) -> pd.DataFrame:
+    return pd.DataFrame({"person": entries.index, "index_date": entries.to_numpy()})

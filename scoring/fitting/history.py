@@ -1,0 +1,97 @@
+"""Which dates the tables can speak for."""
+
+from collections.abc import Iterable
+from datetime import date, timedelta
+
+from scoring.dates import add_months
+from scoring.features.source import FeatureSource
+from scoring.fitting.recipe import Recipe
+from scoring.records.records import Feed
+
+# An extract of whole years is often complete to a few days short of its last month's end.
+GRACE = timedelta(days=7)
+LONGEST_LAG_MONTHS = 6
+CONTACT_FEEDS = ("gp", "outpatient", "ed", "inpatient", "other")
+WORDS = {
+    "gp": "GP visits",
+    "outpatient": "outpatient visits",
+    "ed": "ED visits",
+    "inpatient": "hospital stays",
+    "other": "other contacts",
+    "gp_diagnoses": "diagnoses tied to GP care",
+    "diagnoses": "recognised diagnoses",
+    "prescriptions": "recognised prescriptions",
+    "urgency": "the urgency of stays",
+    "icu_days": "ICU days",
+    "complaint": "chief complaints",
+    "miles": "distances to hospital",
+    "hours": "times of day",
+    "long_term": "long-term prescription marks",
+    "bmi": "BMI",
+}
+
+
+def in_words(needs: Iterable[str]) -> str:
+    *others, last = [WORDS.get(need, need) for need in sorted(set(needs))]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def feeds_of(source: FeatureSource, feature: str) -> dict[str, Feed]:
+    needs = source.catalogue[feature].needs
+    return {name: feed for name, feed in source.records.feeds.items() if name in needs}
+
+
+def outcome_span(recipe: Recipe, source: FeatureSource) -> tuple[date, date]:
+    """The first and last day on which the recipe's outcome would have been recorded."""
+    feeds, outcome = source.records.feeds, source.outcomes[recipe.outcome.name]
+    own = [feed for name, feed in feeds.items() if name in outcome.feeds]
+    contacts = [feed for name, feed in feeds.items() if name in CONTACT_FEEDS]
+    as_of = source.records.as_of
+    first = min((feed.first for feed in own or contacts), default=as_of)
+    return first, min((feed.complete_to for feed in own), default=as_of)
+
+
+def reaches_back(first: date, index: date, months: int) -> bool:
+    """Whether records that begin on `first` hold the given months up to the index date."""
+    return first <= add_months(index, -months) + timedelta(days=1) + GRACE
+
+
+def first_index(first: date, months: int) -> date:
+    return add_months(first - timedelta(days=1), months)
+
+
+def short_feeds(source: FeatureSource, feature: str, index: date) -> list[str]:
+    """The feeds that begin too late to give this feature on the index date."""
+    months = source.catalogue[feature].lookback_months
+    return [
+        name
+        for name, feed in feeds_of(source, feature).items()
+        if feed.first > index or not reaches_back(feed.first, index, months)
+    ]
+
+
+def stopped_feeds(source: FeatureSource, feature: str, index: date | None) -> list[str]:
+    """The feeds that end before the index date, or too long before the as-of date to score anyone from."""
+    needed_to = add_months(source.records.as_of, -LONGEST_LAG_MONTHS)
+    if index:
+        needed_to = max(needed_to, index - GRACE)
+    return [name for name, feed in feeds_of(source, feature).items() if feed.complete_to < needed_to]
+
+
+def why_unavailable(source: FeatureSource, feature: str, index: date | None) -> str | None:
+    """For fitting on the index date or, without one, for scoring on the as-of date."""
+    if lacking := source.lacking(feature):
+        return f"the tables lack {in_words(lacking)}"
+    if short := short_feeds(source, feature, index or source.records.as_of):
+        return f"the history of {in_words(short)} is too short"
+    if stopped := stopped_feeds(source, feature, index):
+        return f"the records of {in_words(stopped)} stop too early"
+    return None
+
+
+def months_between(first: date, last: date) -> int:
+    """Whole months, counting both days."""
+    months = 0
+    while reaches_back(first, last, months + 1):
+        months += 1
+    return months

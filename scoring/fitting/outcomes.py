@@ -1,0 +1,55 @@
+"""Who had the event, with the rules for those who died or left."""
+
+import numpy as np
+import pandas as pd
+
+from scoring.fitting.cohort import Cohort
+from scoring.fitting.recipe import Recipe
+from scoring.learners.target import Target
+from scoring.workspace.cutoffs import Cutoff
+
+PREVENTABLE = "preventable_admissions"
+
+
+def leavers_rule(recipe: Recipe) -> str:
+    if recipe.survival:
+        return "People who died or deregistered are censored on that day."
+    left = "People who deregistered before the horizon are excluded, whatever their outcome."
+    if recipe.outcome.name == "death":
+        return left
+    return f"{left} People who died are kept, with what happened up to their death."
+
+
+def target_of(recipe: Recipe, cohort: Cohort) -> Target:
+    followed = cohort.followed
+    value = followed["value"].to_numpy(dtype=float)
+    if recipe.survival:
+        first = followed["first_day"].to_numpy(dtype=float, na_value=np.nan)
+        last = followed["followed_days"].to_numpy(dtype=float)
+        event = first <= np.maximum(last, 1)
+        return Target(event, np.where(event, first, last), cohort.horizon_days)
+    if top := recipe.outcome.top_percent:
+        # Where few have any, the tie at nothing would otherwise put everyone in the top.
+        event = Cutoff("top", top).listed(value) & (value > 0)
+    else:
+        event = value >= recipe.outcome.at_least
+    counts = {}
+    if recipe.model.learner == "three_stage":
+        counts["emergency"] = value
+        if not cohort.source.lacking(PREVENTABLE):
+            counts["preventable"] = cohort.count(PREVENTABLE, recipe.horizon_months)
+    return Target(event, None, cohort.horizon_days, counts)
+
+
+def outcome_by(target: Target, horizon_days: float | None = None) -> np.ndarray:
+    """1 or 0 at the horizon, and NaN for those censored before it."""
+    if target.days is None:
+        return target.happened.astype(float)
+    horizon = horizon_days or target.horizon_days
+    event_free = np.where(target.days >= horizon, 0.0, np.nan)
+    return np.where(target.happened & (target.days <= horizon), 1.0, event_free)
+
+
+def outcome_columns(cohort: Cohort, target: Target) -> pd.DataFrame:
+    columns = pd.DataFrame({"outcome": outcome_by(target)}, index=cohort.people)
+    return columns if target.days is None else columns.assign(days=target.days, event=target.happened)

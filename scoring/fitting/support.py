@@ -1,0 +1,60 @@
+"""Whether these tables can support fitting a recipe, or scoring with a model fitted earlier."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from scoring.features.source import FeatureSource
+from scoring.fitting import history
+from scoring.fitting.plan import Plan, make_plan
+from scoring.fitting.recipe import Recipe
+from scoring.fitting.results import CannotFit
+from scoring.models.model import Model
+
+
+def unsupported(recipe: Recipe, source: FeatureSource) -> str | None:
+    """Why the recipe cannot be fitted. Events are not counted, so training may still refuse it."""
+    try:
+        make_plan(recipe, source)
+    except CannotFit as reason:
+        return str(reason)
+    return None
+
+
+def default_recipes(recipes: Iterable[Recipe], source: FeatureSource) -> list[Recipe]:
+    """All of them, less the fallbacks wherever the history allows a full model of the same outcome."""
+    recipes = list(recipes)
+    served = {r.outcome.name for r in recipes if not r.fallback and unsupported(r, source) is None}
+    return [recipe for recipe in recipes if not (recipe.fallback and recipe.outcome.name in served)]
+
+
+def provenance(plan: Plan, model: Model, source: FeatureSource) -> dict[str, Any]:
+    """What a later run must know to score with this model."""
+    features = [source.catalogue[name] for name in plan.recipe.cohort + model.inputs]
+    return {
+        "recipe": plan.recipe.id,
+        "training_index": plan.period.index.isoformat(),
+        "outcomes_to": plan.period.end.isoformat(),
+        "needs": sorted({need for feature in features for need in feature.needs}),
+        "lookback_months": max([plan.recipe.lookback_months, *(f.lookback_months for f in features)]),
+        "simulated": source.records.settings.simulated,
+    }
+
+
+def cannot_score(recipe: Recipe, model: Model, source: FeatureSource) -> str | None:
+    """Why scoring these tables with a frozen model would read missing data as low risk."""
+    as_of, fitted_with = source.records.as_of, model.provenance
+    if fitted_with.get("simulated") and not source.records.settings.simulated:
+        return "It was fitted on simulated data, so it may not score real patients."
+    if unknown := [name for name in recipe.cohort + model.inputs if name not in source.catalogue]:
+        return f"It was fitted with inputs that are not defined here: {', '.join(unknown)}."
+    if lacking := set(fitted_with.get("needs", [])) - source.provides:
+        return f"It was fitted with {history.in_words(lacking)}, which the tables lack."
+    first = history.outcome_span(recipe, source)[0]
+    months = fitted_with.get("lookback_months", recipe.lookback_months)
+    if not history.reaches_back(first, as_of, months):
+        held = history.months_between(first, as_of)
+        return f"It looks back {months} months; the tables hold {held}, from {first}."
+    for name in recipe.cohort + model.inputs:
+        if reason := history.why_unavailable(source, name, None):
+            return f"It needs “{source.catalogue[name].label}”, but {reason}."
+    return None

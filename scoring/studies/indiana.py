@@ -1,0 +1,129 @@
+"""The Indiana study's analyses."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from scoring.fitting.develop import Fitted
+from scoring.learners.forms import bands
+from scoring.studies.coefficients import term_label
+from scoring.studies.tables import ACCURACY_RATES, CELLS, FN, FP, TN, TP, Row, accuracy_columns, tabulate
+from scoring.workspace.analysis import Analysis, Chart
+
+SENSITIVITY = 0.25
+VISITS_FOR_A_HIT = 8
+FREQUENT_IN_A_YEAR = 4
+HITS = f"Listed, then {VISITS_FOR_A_HIT} or more"
+
+
+def at_fixed_sensitivity(outcome: np.ndarray, risk: np.ndarray) -> np.ndarray:
+    """The shortest list that holds a quarter of the events. Ties stay together."""
+    among_cases = np.sort(risk[outcome == 1])[::-1]
+    return risk >= among_cases[math.ceil(SENSITIVITY * len(among_cases)) - 1]
+
+
+def fixed_sensitivity_row(outcome: np.ndarray, risk: np.ndarray, later_visits: np.ndarray) -> Row:
+    listed = at_fixed_sensitivity(outcome, risk)
+    hits = int((listed & ((outcome == 1) | (later_visits >= VISITS_FOR_A_HIT))).sum())
+    adjusted = {HITS: hits, "Adjusted PPV": hits / listed.sum()}
+    return {"Risk threshold": risk[listed].min()} | accuracy_columns(outcome, listed) | adjusted
+
+
+def fixed_sensitivity(fitted: Fitted) -> list[Analysis]:
+    predictions, later = fitted.validation.predictions, fitted.validation.tested.followed["value"].to_numpy()
+    return [
+        tabulate(
+            "fixed_sensitivity",
+            "Accuracy at 25% sensitivity",
+            f"Adjusted PPV also counts as a hit anyone listed who went on to make {VISITS_FOR_A_HIT} or more visits.",
+            [fixed_sensitivity_row(predictions["outcome"].to_numpy(), predictions["risk"].to_numpy(), later)],
+            counts=[*CELLS, HITS],
+            rates=ACCURACY_RATES | {"Adjusted PPV": ([HITS], [TP, FP])},
+        )
+    ]
+
+
+def profiles(fitted: Fitted) -> list[Analysis]:
+    """Who the model gets right and wrong at 25% sensitivity."""
+    tested, predictions = fitted.validation.tested, fitted.validation.predictions
+    outcome = predictions["outcome"].to_numpy()
+    listed = at_fixed_sensitivity(outcome, predictions["risk"].to_numpy())
+    case, control = outcome == 1, outcome == 0
+    groups = {TP: listed & case, FP: listed & control, FN: ~listed & case, TN: ~listed & control}
+    groups = {label: members for label, members in groups.items() if members.any()}
+    visits = {"year before": predictions.get("last_year"), "afterwards": tested.followed["value"]}
+    use = []
+    for label, members in groups.items():
+        row = {"Group": label, "People": members.sum()}
+        for when, values in visits.items():
+            if values is not None:
+                row |= {f"Mean visits, {when}": values[members].mean(), f"SD, {when}": values[members].std()}
+        use.append(row)
+    reading = "At 25% sensitivity, how each group's use in the year before compares with what followed."
+    analyses = [tabulate("profile_visits", "Visits of hits and misses", reading, use, counts=["People"])]
+    shares = [
+        {"Trait": trait, "Group": label, "In group": members.sum(), "People": (holds & members).sum()}
+        for trait, holds in _traits(fitted).items()
+        for label, members in groups.items()
+    ]
+    if shares:
+        analyses.append(
+            tabulate(
+                "profile_traits",
+                "Profiles of hits and misses",
+                "At 25% sensitivity, the share of each group with each trait.",
+                pd.DataFrame(shares).assign(Share=lambda table: table["People"] / table["In group"]),
+                chart=Chart(kind="bars", label="Trait", value="Share", series="Group"),
+                counts=["In group", "People"],
+                rates={"Share": (["People"], ["In group"])},
+            )
+        )
+    return analyses
+
+
+def persistence(fitted: Fitted) -> list[Analysis]:
+    """The paper's Figure 1: frequent use mostly passes by itself."""
+    recipe, tested, predictions = fitted.plan.recipe, fitted.validation.tested, fitted.validation.predictions
+    if recipe.horizon_months != 24 or "last_year" not in predictions:
+        return []
+    first_year = tested.count(recipe.outcome.name, 12)
+    years = {"A year on": first_year, "Two years on": tested.followed["value"].to_numpy() - first_year}
+    frequent = predictions["last_year"].to_numpy() >= FREQUENT_IN_A_YEAR
+    starts = {f"{FREQUENT_IN_A_YEAR} or more visits": frequent, "Fewer": ~frequent}
+    rows = [
+        {"In the index year": start, "When": when, "People": members.sum()}
+        | {"Frequent then": (visits[members] >= FREQUENT_IN_A_YEAR).sum()}
+        for start, members in starts.items()
+        for when, visits in years.items()
+        if members.any()
+    ]
+    return [
+        tabulate(
+            "persistence",
+            "Who stays a frequent attender",
+            f"The share who make {FREQUENT_IN_A_YEAR} or more visits a year in each of the next two years.",
+            pd.DataFrame(rows).assign(Share=lambda table: table["Frequent then"] / table["People"]),
+            chart=Chart(kind="bars", label="When", value="Share", series="In the index year"),
+            counts=["People", "Frequent then"],
+            rates={"Share": (["Frequent then"], ["People"])},
+        )
+    ]
+
+
+def _traits(fitted: Fitted) -> dict[str, np.ndarray]:
+    """Each band and category of the model's inputs, and having any visit of each kind."""
+    plan, source = fitted.plan, fitted.cohort.source
+    frame = fitted.validation.tested.inputs(plan.spec.names)
+    traits = {}
+    for entry in plan.spec.inputs:
+        values = frame[entry.name]
+        if entry.cuts:
+            band = pd.cut(values, [-np.inf, *entry.cuts, np.inf], right=False, labels=False)
+            levels = {factor.detail: band == number for number, factor in enumerate(bands(entry))}
+        elif plan.kinds[entry.name] == "category":
+            levels = {str(level): values == level for level in sorted(values.dropna().unique())}
+        else:
+            levels = {"any": values > 0} if plan.kinds[entry.name] == "share" else {}
+        traits |= {term_label(source, entry.name, key): holds.to_numpy() for key, holds in levels.items()}
+    return traits

@@ -1,0 +1,136 @@
+"""A model in a population that it was not fitted on: as it came, recalibrated and refitted."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from scoring.fitting.develop import Fitted
+from scoring.fitting.folds import FOLDS, stratified_folds
+from scoring.fitting.plan import Plan
+from scoring.fitting.sample_size import FEWEST_EVENTS, enough_events
+from scoring.learners.fit import fit
+from scoring.learners.recalibrate import recalibrate
+from scoring.learners.target import Target
+from scoring.models.model import Model
+from scoring.models.predict import predict
+from scoring.studies.populations import compare_populations, population_inputs, summarise
+from scoring.studies.sample import Sample, draw
+from scoring.studies.tables import Row, auc_columns, head_counts, tabulate
+from scoring.validation.calibration import calibration
+from scoring.workspace.analysis import Analysis, Chart
+
+COUNTS = ["People", "Events"]
+# As in the Dutch study, the second population is about a third of all.
+SHARE_MOVED_TO = 1 / 3
+DECILES = 10
+
+
+def side_by_side(plan: Plan, model: Model, local: Sample, where: str) -> list[Analysis]:
+    """`local` holds the inputs of both the model and the plan."""
+    risks = {"As it came": predict(model, local.frame).risk}
+    reading = (
+        f"Tested {where}. Recalibrating keeps the ranking; refitting learns it afresh, both in five folds."
+    )
+    if enough_events(local.outcome):
+        risks["Recalibrated"] = _in_folds(partial(recalibrate, model), local)
+        risks["Refitted"] = _in_folds(partial(fit, plan.spec, kinds=plan.kinds), local)
+    else:
+        reading = f"Tested {where}. Under {FEWEST_EVENTS} events are too few to recalibrate or refit on."
+    return [
+        tabulate(
+            "moving",
+            "Moving the model to another population",
+            reading + local.note,
+            [{"Model": label} | _figures(local.outcome, risk) for label, risk in risks.items()],
+            chart=Chart(kind="forest", label="Model", value="AUC", low="AUC low", high="AUC high"),
+            counts=COUNTS,
+        ),
+        tabulate(
+            "moving_deciles",
+            "Calibration by decile in the other population",
+            f"Where a model is well calibrated, observed risk equals predicted risk.{local.note}",
+            pd.concat([_deciles(label, local.outcome, risk) for label, risk in risks.items()]),
+            chart=Chart(kind="lines", label="Predicted", value="Observed", series="Model"),
+            counts=COUNTS,
+            rates={"Observed": (["Events"], ["People"])},
+        ),
+    ]
+
+
+def between_regions(fitted: Fitted) -> list[Analysis]:
+    """Every region held out in turn; then a model moved from the larger regions to the rest."""
+    plan, cohort = fitted.plan, fitted.cohort
+    if cohort.source.lacking("region"):
+        return []
+    sample = draw(cohort, fitted.target, [*plan.spec.names, *population_inputs(cohort), "region"])
+    region = sample.frame["region"]
+    sizes = region.value_counts().loc[lambda people: people > 0].sort_index().sort_values(kind="stable")
+    if len(sizes) < 2:
+        return []
+    analyses = _held_out_regions(plan, sample, list(sizes.index))
+    moved_to = sizes.index[: int(np.argmin(abs(sizes.cumsum() / sizes.sum() - SHARE_MOVED_TO))) + 1]
+    is_away = region.isin(moved_to).to_numpy()
+    home, away = sample.where(~is_away), sample.where(is_away)
+    if enough_events(home.outcome):
+        model = fit(plan.spec, home.frame, home.target, plan.kinds)
+        names = ", ".join(sorted(moved_to)) if len(moved_to) <= FOLDS else "the smaller regions"
+        analyses += side_by_side(plan, model, away, f"in {names}, with a model fitted on the other regions")
+        summaries = summarise(home.frame, home.outcome), summarise(away.frame, away.outcome)
+        analyses.append(compare_populations(*summaries, ("The other regions", names), sample.note))
+    return analyses
+
+
+def _held_out_regions(plan: Plan, sample: Sample, regions: list[str]) -> list[Analysis]:
+    region, outcome = sample.frame["region"], sample.outcome
+    risk = np.full(len(region), np.nan)
+    # With many regions, several are held out at once.
+    for start in range(min(FOLDS, len(regions))):
+        held = region.isin(regions[start::FOLDS]).to_numpy()
+        if enough_events(outcome[~held]):
+            rest = sample.where(~held)
+            model = fit(plan.spec, rest.frame, rest.target, plan.kinds)
+            risk[held] = predict(model, sample.frame[held]).risk_without_offsets
+    members = {name: (region == name).to_numpy() & ~np.isnan(risk) for name in sorted(regions)}
+    rows = [{"Region": name} | _figures(outcome[at], risk[at]) for name, at in members.items() if at.any()]
+    if not rows:
+        return []
+    reading = f"Each region, predicted by a model fitted without it.{sample.note}"
+    chart = Chart(kind="forest", label="Region", value="AUC", low="AUC low", high="AUC high")
+    return [tabulate("held_out_regions", "Held-out regions", reading, rows, chart=chart, counts=COUNTS)]
+
+
+def _in_folds(learn: Callable[[pd.DataFrame, Target], Model], sample: Sample) -> np.ndarray:
+    fold = stratified_folds(sample.target.happened)
+    risk = np.empty(len(fold))
+    for number in range(FOLDS):
+        held = fold == number
+        rest = sample.where(~held)
+        risk[held] = predict(learn(rest.frame, rest.target), sample.frame[held]).risk
+    return risk
+
+
+def _figures(outcome: np.ndarray, risk: np.ndarray) -> Row:
+    brier, ratio, intercept, slope = calibration(outcome, risk)
+    calibrated = {
+        "Observed / expected": ratio,
+        "Calibration intercept": intercept,
+        "Calibration slope": slope,
+    }
+    return head_counts(outcome) | auc_columns(outcome, risk) | {"Brier": brier} | calibrated
+
+
+def _deciles(label: str, outcome: np.ndarray, risk: np.ndarray) -> pd.DataFrame:
+    known = pd.DataFrame({"outcome": outcome, "risk": risk}).dropna()
+    # Tied risks share a decile.
+    decile = (known["risk"].rank(method="min") - 1) * DECILES // len(known) + 1
+    table = known.groupby(decile.astype(int).rename("Decile")).agg(
+        People=("outcome", "size"),
+        Events=("outcome", "sum"),
+        Predicted=("risk", "mean"),
+        Observed=("outcome", "mean"),
+    )
+    table = table.reset_index().astype({"Events": int})
+    table.insert(0, "Model", label)
+    return table

@@ -1,0 +1,68 @@
+"""Two populations compared, from summaries that hold no patient's row and so can travel with a model."""
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from scoring.fitting.cohort import Cohort
+from scoring.studies.tables import Row, tabulate
+from scoring.workspace.analysis import Analysis
+
+Summary = dict[str, list[float]]
+
+AGE, VISITS, FEMALE, OUTCOME = "Age", "GP visits in the year", "Female", "Had the outcome"
+# Visits beyond this are ranked as ties, so that no cell of the summary picks out a person.
+MOST_VISITS = 10
+
+
+def population_inputs(cohort: Cohort) -> list[str]:
+    return [name for name in ("age", "sex", "gp_visits_12m") if not cohort.source.lacking(name)]
+
+
+def summarise(frame: pd.DataFrame, outcome: np.ndarray) -> Summary:
+    """Each entry starts with the number of people for whom it is known."""
+    summary: Summary = {OUTCOME: [int((~np.isnan(outcome)).sum()), int(np.nansum(outcome))]}
+    if "age" in frame and (age := frame["age"].dropna().astype(float)).size > 1:
+        summary[AGE] = [len(age), float(age.mean()), float(age.std())]
+    if "sex" in frame and (sex := frame["sex"].dropna()).size:
+        summary[FEMALE] = [len(sex), int((sex == "female").sum())]
+    if "gp_visits_12m" in frame:
+        visits = frame["gp_visits_12m"].to_numpy(dtype=int)
+        people = np.bincount(np.minimum(visits, MOST_VISITS), minlength=MOST_VISITS + 1)
+        summary[VISITS] = [len(visits), float(visits.mean()), *people.tolist()]
+    return summary
+
+
+def compare_populations(first: Summary, second: Summary, labels: tuple[str, str], note: str = "") -> Analysis:
+    """In the manner of the Dutch paper's Table 1, with a row for each population."""
+    rows: list[Row] = []
+    for trait in (AGE, VISITS, FEMALE, OUTCOME):
+        if trait not in first or trait not in second:
+            continue
+        test, p = _test(trait, first[trait], second[trait])
+        for label, (people, figure, *_) in zip(labels, (first[trait], second[trait]), strict=True):
+            row: Row = {"Trait": trait, "Population": label, "People": people}
+            row |= (
+                {"Mean": figure} if trait in (AGE, VISITS) else {"With it": figure, "Share": figure / people}
+            )
+            rows.append(row | {"Test": test, "p": p})
+    columns = ["Trait", "Population", "People", "Mean", "With it", "Share", "Test", "p"]
+    return tabulate(
+        "populations",
+        "The two populations",
+        f"In large populations even slight differences have a small p, so read the sizes too.{note}",
+        pd.DataFrame(rows, columns=columns).astype({"With it": "Int64"}),
+        counts=["People", "With it"],
+        rates={"Share": (["With it"], ["People"])},
+    )
+
+
+def _test(trait: str, first: list[float], second: list[float]) -> tuple[str, float]:
+    if trait == AGE:
+        figures = (figure for people, mean, sd in (first, second) for figure in (mean, sd, people))
+        return "Welch's t", stats.ttest_ind_from_stats(*figures, equal_var=False).pvalue
+    if trait == VISITS:
+        visits = (np.repeat(np.arange(MOST_VISITS + 1), np.array(each[2:], int)) for each in (first, second))
+        return "Mann-Whitney", stats.mannwhitneyu(*visits).pvalue
+    table = np.array([[count, people - count] for people, count in (first, second)])
+    return "Chi-squared", stats.chi2_contingency(table).pvalue if table.sum(axis=0).all() else np.nan

@@ -1,0 +1,74 @@
+"""Using a model that was fitted in another workspace."""
+
+import pandas as pd
+
+from scoring.features.source import FeatureSource
+from scoring.fitting.cohort import select_cohort
+from scoring.fitting.held_out import context_columns, predict_cohort
+from scoring.fitting.history import why_unavailable
+from scoring.fitting.outcomes import leavers_rule, outcome_columns, target_of
+from scoring.fitting.plan import make_plan
+from scoring.fitting.recipe import Recipe
+from scoring.fitting.results import CannotFit, Refused, Trained
+from scoring.fitting.sample_size import small_sample_notices
+from scoring.fitting.support import cannot_score
+from scoring.models.model import Model
+from scoring.studies.moving import side_by_side
+from scoring.studies.populations import compare_populations, population_inputs, summarise
+from scoring.studies.sample import draw
+from scoring.workspace.manifest import Development
+
+AS_IT_CAME = "Fitted on another population, and used here as it came."
+
+
+def transfer(recipe: Recipe, foreign_model: Model, source: FeatureSource) -> Trained | Refused:
+    """The model as it came, tested on the latest local outcomes if there are any yet."""
+    if reason := cannot_score(recipe, foreign_model, source):
+        return Refused(recipe, reason)
+    fitted_with = foreign_model.provenance
+    development = Development(
+        design="external",
+        description=AS_IT_CAME,
+        training_index=fitted_with.get("training_index"),
+        outcomes_to=fitted_with.get("outcomes_to"),
+        people=foreign_model.patients,
+        events=foreign_model.events,
+        parameters=foreign_model.parameters,
+        leavers=leavers_rule(recipe),
+        notices=[AS_IT_CAME, *small_sample_notices(foreign_model.events)],
+    )
+    try:
+        return _test_locally(recipe, foreign_model, source, development)
+    except CannotFit as why:
+        development.description += f" It could not be tested here. {why}"
+        development.notices.append("Its accuracy in this population is not yet known.")
+        nobody = pd.DataFrame(columns=["risk", "risk_without_offsets", "outcome"], dtype=float)
+        return Trained(
+            recipe, foreign_model, nobody.set_axis(pd.Index([], int, name="person")), development, []
+        )
+
+
+def _test_locally(recipe: Recipe, model: Model, source: FeatureSource, development: Development) -> Trained:
+    plan = make_plan(recipe.model_copy(update={"open_cohort_months": None}), source)
+    period = plan.period
+    for name in model.inputs:
+        if reason := why_unavailable(source, name, period.index):
+            raise CannotFit(f"On {period.index} it needs “{source.catalogue[name].label}”, but {reason}.")
+    cohort = select_cohort(recipe, source, period)
+    if not len(cohort):
+        raise CannotFit(f"Nobody was in its cohort on {period.index}.")
+    target = target_of(recipe, cohort)
+    (risks,) = predict_cohort([model], cohort)
+    predictions = pd.concat([risks, outcome_columns(cohort, target), context_columns(plan, cohort)], axis=1)
+    local = draw(cohort, target, [*model.inputs, *plan.spec.names, *population_inputs(cohort)])
+    analyses = side_by_side(plan, model, local, "on this population")
+    if home := model.provenance.get("population"):
+        here = summarise(local.frame, local.outcome)
+        analyses.append(compare_populations(home, here, ("Where it was fitted", "Here"), local.note))
+    development.description += (
+        f" Tested on the cohort of {period.index}, with outcomes to {period.end}. The figures hold only if "
+        "those outcomes were not among the ones that it was fitted on."
+    )
+    development.validation_index, development.horizon_days = period.index, cohort.horizon_days
+    development.flow = cohort.flow
+    return Trained(recipe, model, predictions, development, analyses)
