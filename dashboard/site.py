@@ -44,7 +44,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     public_url: str | None = None
-    idle_minutes: float = Field(30, ge=2, le=720)
+    idle_minutes: float = Field(default=30, ge=2, le=720)
     oidc: OpenIdSettings | None = None
 
     @field_validator("public_url")

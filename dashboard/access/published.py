@@ -27,4 +27,4 @@ def busiest_practice_and_gp(run: Run) -> tuple[str | None, str | None]:
         f"SELECT practice, mode(usual_gp) FROM {run.source('patients')} WHERE practice NOT NULL "
         "GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 1"
     )
-    return cursor().sql(sql).fetchone() or (None, None)
+    return next(iter(cursor().execute(sql).fetchall()), (None, None))
