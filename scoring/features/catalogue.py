@@ -25,7 +25,7 @@ SETS = {
     "everything": [
         "demographics", "newly_registered", "lifestyle", "use", "recent_use", "stays", "breadth", "recency",
         "procedures", "cost", "burden", "diagnosis_counts", "medicines", "condition", "ccs", "drug",
-        "syndrome_visits",
+        "problem", "recent_problem", "syndrome_visits",
     ],
 }  # fmt: skip
 

@@ -51,9 +51,10 @@ def hospital_use(con: DuckDBPyConnection, index: date) -> DuckDBPyRelation:
     def distinct(column: str) -> str:
         return f"list_sort(list_distinct(list({column})))"
 
+    today, year_ago = date_sql(index), date_sql(add_months(index, -12))
     return con.sql(f"""
         SELECT person, {distinct("hospital")} AS hospitals, {distinct("specialty")} AS specialties
-        FROM contacts
-        WHERE setting IN {HOSPITAL_SETTINGS} AND start_date <= {date_sql(index)}
-          AND coalesce(end_date > {date_sql(add_months(index, -12))}, TRUE) AND {_CONSENTING}
-        GROUP BY person ORDER BY person""")
+        FROM (SELECT person, hospital, specialty FROM contacts
+              WHERE setting IN {HOSPITAL_SETTINGS} AND start_date <= {today} AND coalesce(end_date > {year_ago}, TRUE)
+              UNION ALL SELECT person, hospital, NULL FROM transfers WHERE day > {year_ago} AND day <= {today})
+        WHERE {_CONSENTING} GROUP BY person ORDER BY person""")

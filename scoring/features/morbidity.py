@@ -1,19 +1,12 @@
 """Conditions, comorbidity indices and medicines, from the site's code lists."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
-from scoring.features.feature import Feature, count, exact_sum, flag, rows_where
+from scoring.features.feature import Feature, count, exact_sum, rows_where
 from scoring.features.vocabulary import Slot
 
 DIAGNOSES = frozenset({"diagnoses"})
 PRESCRIPTIONS = frozenset({"prescriptions"})
-
-# An index counts a condition once: the milder form (left) scores nothing beside the severe one.
-SUPERSEDED = {
-    "charlson": {},
-    "elixhauser": {},
-}
 
 
 def group_flags(
@@ -54,12 +47,13 @@ def _indices(slots: dict[str, list[Slot]]) -> Iterator[Feature]:
     ]:
         view = f"{scheme}_groups"
         yield from group_flags(slots[scheme], scheme, view, DIAGNOSES)
-        by_key = {slot.key: slot for slot in slots[scheme]}
+        numbers = {slot.key: slot.number for slot in slots[scheme]}
         score = exact_sum("weight")
-        for milder, severe in SUPERSEDED.get(scheme, {}).items():
-            if milder in by_key and severe in by_key:
-                both = rows_where(f"slot IN ({by_key[milder].number}, {by_key[severe].number})")
-                score += f" - CASE WHEN {both} = 2 THEN {by_key[milder].weight} ELSE 0 END"
+        for milder in slots[scheme]:
+            # A condition scores once: its milder form adds nothing beside the severe one.
+            if milder.superseded_by in numbers:
+                both = rows_where(f"slot IN ({milder.number}, {numbers[milder.superseded_by]})")
+                score += f" - CASE WHEN {both} = 2 THEN {milder.weight} ELSE 0 END"
         yield Feature(
             f"{scheme}_score", label, "amount", "burden", f"{label} {{n}}", score, view,
             needs=DIAGNOSES, absent=f"{label} 0", total=True,
@@ -70,11 +64,16 @@ def _diagnosis_groups(slots: dict[str, list[Slot]]) -> Iterator[Feature]:
     yield from group_flags(slots["ccs"], "ccs", "ccs_groups", DIAGNOSES)
     for name, noun, rows in [
         ("diagnosis_groups_12m", "kind{s} of diagnosis", "TRUE"),
+        ("diagnosis_groups_3m", "kind{s} of diagnosis", "months <= 3"),
+        ("lasting_groups_12m", "chronic or cancer condition{s} seen", "lasting"),
         ("chronic_groups_12m", "chronic or cancer condition{s} under hospital care", "lasting_in_hospital"),
         ("outpatient_chronic_groups_12m", "chronic or cancer condition{s} under outpatient care", "lasting_in_outpatient"),
         ("acute_groups_12m", "acute problem{s} seen in hospital", "acute_in_hospital"),
     ]:  # fmt: skip
-        yield count(name, noun, "diagnosis_counts", "ccs_year", rows_where(rows), DIAGNOSES)
+        yield count(name, noun, "diagnosis_counts", "ccs_year", rows_where(rows), DIAGNOSES, 3 if name.endswith("3m") else 12)
+    yield from group_flags(slots["diagnosis_type"], "problem", "problems", DIAGNOSES, 12, "{} in the last year")
+    recent = [slot for slot in slots["diagnosis_type"] if "major" in slot.tags or slot.key == "pregnancy"]
+    yield from group_flags(recent, "recent_problem", "problems_3m", DIAGNOSES, 3, "{} in the last 3 months")
 
 
 def _medicines(slots: dict[str, list[Slot]]) -> Iterator[Feature]:

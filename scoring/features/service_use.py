@@ -101,6 +101,13 @@ def _breadth() -> Iterator[Feature]:
         count("specialties_12m", "specialty area{s}", "breadth", view, "count(DISTINCT specialty)", {"specialty"}),
         label="Hospital specialties involved, last 12 months",
     )
+    yield count("contacts_12m", "care contact{s}", "breadth", "contact_history", rows_where("in_year"), ())
+    # Twelve equal parts of the year, since calendar months would make thirteen.
+    months = "count(DISTINCT CASE WHEN in_year THEN floor(ago / 30.5) END)"
+    yield replace(
+        count("active_months_12m", "month{s} with some care", "breadth", "contact_history", months, ()),
+        label="Months with some care, of the last 12",
+    )
     yield count("hospitals_12m", "different hospital{s}", "breadth", view, "count(DISTINCT hospital)", {"hospital"})
     yield count("referrals_12m", "referred hospital contact{s}", "breadth", view, "count(referral)", {"referral"})
     for column, label in [("specialty", "Latest hospital specialty"), ("referral", "Latest source of referral")]:

@@ -1,6 +1,6 @@
 """The one way in to features and outcomes, for a set of records."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import date, timedelta
 from string import Template
 from typing import TYPE_CHECKING
@@ -87,7 +87,7 @@ class FeatureSource:
         self, index: date, names: Iterable[str], people: range | None = None, history_months: int = 24
     ) -> pd.DataFrame:
         """One row for each person alive on the index date, in order."""
-        chosen = self._everyone if people is None else people
+        chosen = self._everyone if people is None else self._everyone[people.start : people.stop]
         return self._cache.frame(
             (index, chosen, history_months),
             self.expand(names),
@@ -98,6 +98,21 @@ class FeatureSource:
         """The same with an index date for each person: `entries` has one row of person and index_date each."""
         indexes = self._enter(entries, history_months)
         return self._build(self.expand(names), indexes, self._everyone, history_months, shared_index=False)
+
+    def map_features(
+        self,
+        index: date,
+        names: Iterable[str],
+        function: Callable[[pd.DataFrame], pd.DataFrame],
+        history_months: int = 24,
+    ) -> Iterator[pd.DataFrame]:
+        """`function` of each batch of features, in order of person. On Spark it runs on the executors."""
+        names = self.expand(names)
+        batches = _batches(self._everyone)
+        if self.spark is None:
+            return (function(self.features(index, names, batch, history_months)) for batch in batches)
+        sql = self._features_sql(names, [index], self._everyone, history_months, shared_index=True)
+        return self.spark.map_batches(sql, [self.catalogue[name] for name in names], function, PEOPLE_PER_QUERY)
 
     def outcome(self, name: str, index: date, end: date) -> pd.DataFrame:
         """value, first_day, followed_days, died and left, over index < day <= end."""
@@ -132,8 +147,7 @@ class FeatureSource:
     def _build(
         self, names: list[str], indexes: list[date], people: range, history_months: int, shared_index: bool
     ) -> pd.DataFrame:
-        step = PEOPLE_PER_QUERY if self.spark is None else max(len(people), 1)
-        parts = [people[start : start + step] for start in range(0, len(people), step)] or [people]
+        parts = _batches(people) if self.spark is None else [people]
         tables = [self._run(self._features_sql(names, indexes, part, history_months, shared_index)) for part in parts]
         return to_frame(pa.concat_tables(tables), [self.catalogue[name] for name in names])
 
@@ -164,3 +178,7 @@ class FeatureSource:
 
     def _run(self, sql: str) -> pa.Table:
         return self.records.con.sql(sql).to_arrow_table() if self.spark is None else self.spark.run(sql)
+
+
+def _batches(people: range) -> list[range]:
+    return [people[start : start + PEOPLE_PER_QUERY] for start in range(0, len(people), PEOPLE_PER_QUERY)] or [people]

@@ -30,9 +30,10 @@ def _within_history(day: str) -> str:
 
 
 def _visits(condition: str) -> str:
+    """A stay is filed under the hospital that discharged the patient, so an open one has none yet."""
     return f"""
-        SELECT person, start_date, setting, urgency, hospital, specialty, referral, complaint, miles,
-               birth_date, {_timing("start_date")}
+        SELECT person, start_date, birth_date, specialty, referral, complaint, miles, {_timing("start_date")},
+               CASE WHEN end_date <= index_date THEN hospital END AS hospital
         FROM contacts JOIN cohort USING (person)
         WHERE {condition} AND {_within("start_date")}"""
 
@@ -159,7 +160,8 @@ VIEWS = {
                coalesce(bool_or(long_term), max(ago) - min(ago) >= 90) AS long_term
         FROM known_prescriptions WHERE months <= 12 GROUP BY person, medicine_id""",
     "ccs_year": """
-        SELECT person, bool_or(lasting AND in_hospital) AS lasting_in_hospital,
+        SELECT person, min(months) AS months, bool_or(lasting) AS lasting,
+               bool_or(lasting AND in_hospital) AS lasting_in_hospital,
                bool_or(lasting AND in_outpatient) AS lasting_in_outpatient,
                bool_or(acute AND in_hospital) AS acute_in_hospital
         FROM known_diagnoses WHERE months <= 12 AND ccs_slot IS NOT NULL GROUP BY person, ccs_slot""",
@@ -173,6 +175,8 @@ VIEWS = {
     "drug_groups_6m": _groups(_prescribed("drug", "months <= 6")),
     "pahs_causes": _groups(_diagnosed("pahs", "months <= 12 AND in_hospital AND main")),
     "pahs_mentions": _groups(_diagnosed("pahs", "months <= 12 AND in_hospital")),
+    "problems": _groups(_diagnosed("diagnosis_type", "months <= 12")),
+    "problems_3m": _groups(_diagnosed("diagnosis_type", "months <= 3")),
     "gp_types": _groups(_diagnosed("diagnosis_type", "months <= 12 AND in_gp")),
     "gp_conditions": _groups(
         _diagnosed("condition", "months <= 12 AND in_gp"), _prescribed("condition", "months <= 12")

@@ -38,6 +38,7 @@ class Slot:
     label: str
     weight: float
     tags: frozenset[str]
+    superseded_by: str | None
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def read_slots(site: Path | None) -> dict[str, list[Slot]]:
     for scheme in SCHEMES:
         first = sum(map(len, slots.values()))
         slots[scheme] = [
-            Slot(number, key, group.label, group.weight, group.tags)
+            Slot(number, key, group.label, group.weight, group.tags, group.superseded_by)
             for number, (key, group) in enumerate(listed.get(scheme, {}).items(), first)
         ]
     return slots
