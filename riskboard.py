@@ -7,6 +7,7 @@ import typer
 from dashboard.commands.report import report
 from dashboard.commands.serve import serve
 from dashboard.commands.users import users
+from scoring.commands.check import check
 from scoring.commands.publishing import load_scores, score, score_table
 from scoring.commands.results import list_patients, validate
 from scoring.commands.upkeep import backup, forget, runs
@@ -23,7 +24,7 @@ def about() -> None:
     """Find the patients likely to need hospital care."""
 
 app.command("list")(list_patients)
-for command in (score, load_scores, score_table, validate, runs, backup, forget):
+for command in (check, score, load_scores, score_table, validate, runs, backup, forget):
     app.command()(command)
 
 

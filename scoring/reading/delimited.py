@@ -80,14 +80,15 @@ def find_header(lines: list[str], expected: Collection[str]) -> Header:
 
 def rewrite(stream: IO[str], header: Header, target: Path) -> None:
     """The rows below the header as strict UTF-8 CSV, one to a line. Empty rows keep their place."""
-    delimiter = header.delimiter
-    records = _records(_lines(stream), delimiter, len(header.names))
+    delimiter, width = header.delimiter, len(header.names)
+    records = _records(_lines(stream), delimiter, width)
     well_formed = re.compile(rf'(?:(?:"[^"]*"|[^"{delimiter}]*)(?:[{delimiter}]|$))*+')
     with target.open("w", encoding="utf-8", newline="") as out:
         writer = csv.writer(out, delimiter=delimiter, lineterminator="\n")
         for record in islice(records, header.row, None):
-            if '"' in record and not well_formed.fullmatch(record):
-                writer.writerow(_split(record, delimiter))
+            if record.count(delimiter) > width or ('"' in record and not well_formed.fullmatch(record)):
+                fields = _split(record, delimiter)
+                writer.writerow([*fields[:width], "".join(fields[width:])][: len(fields)])
             else:
                 out.write((record or delimiter) + "\n")
 

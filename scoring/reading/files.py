@@ -12,6 +12,10 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 SUFFIXES = (*(text + gz for text in (".csv", ".tsv", ".txt") for gz in ("", ".gz")), ".parquet", *WORKBOOKS)
 
 
+class UnmappedError(InputError):
+    """A table or column was not found under its expected name, which riskboard.toml can put right."""
+
+
 def visible_files(folder: Path) -> dict[str, Path]:
     """By name within the folder, without hidden files, Excel's lock files or a site's code lists."""
     paths = {path.relative_to(folder): path for path in (*folder.glob("*"), *folder.glob("*/**/*"))}

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import duckdb
 
-from scoring.errors import InputError
-from scoring.reading.files import find_files
+from scoring.reading.files import UnmappedError, find_files
 from scoring.reading.mapping import expected_headers, map_fields
 from scoring.reading.problems import ReadFile, start_ledger
 from scoring.reading.rows import read_rows
@@ -24,7 +23,7 @@ def read_folder(
 ) -> list[ReadFile]:
     found = find_files(folder, settings)
     if not found["encounters"]:
-        raise InputError(
+        raise UnmappedError(
             f"{folder} has no encounters table. Name the file encounters.csv (or .tsv, .xlsx, .parquet), or map "
             f"yours in {SETTINGS_FILE}: `riskboard check` suggests one."
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 from scoring.errors import InputError
+from scoring.reading.files import UnmappedError
 from scoring.reading.settings import SETTINGS_FILE, Layout
 from scoring.reading.sources import Source
 from scoring.reading.tables import Column, Table, plain
@@ -125,7 +126,7 @@ def _require(source: Source, table: Table, present: set[str]) -> None:
         seen = (
             f"Its columns are {', '.join(source.headers[:30])[:600]}." if present else "Has it a header row?"
         )
-        raise InputError(
+        raise UnmappedError(
             f"{source.name} has no column {' or '.join(lacking)}. {seen} Rename the column, or name yours in "
             f'{SETTINGS_FILE} under [{table.name}]: columns.{lacking[0]} = "YOUR COLUMN".'
         )

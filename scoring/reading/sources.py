@@ -55,18 +55,18 @@ class Source:
         if not self.header:
             names = ", ".join(f"c{i}" for i in range(len(self.headers)))
             return f"read_parquet({literal(glob.escape(str(self.path)))}, hive_partitioning=false) t({names})"
-        return self._csv(len(self.headers) + SPARE_COLUMNS, self.delimiter, '"')
+        columns = ", ".join(f"c{i}: 'VARCHAR'" for i in range(len(self.headers) + SPARE_COLUMNS))
+        return self._csv(f"""columns={{{columns}}}, delim={literal(self.delimiter)}, quote='"', escape='"',
+            null_padding=true, nullstr='\x1e', strict_mode=true""")
 
     def lines(self) -> str:
-        return self._csv(1, "\x1f", "")
+        """Each line whole, as c0. An empty one is NULL."""
+        return self._csv("columns={c0: 'VARCHAR'}, delim='\x1f', quote='', escape='', strict_mode=false")
 
-    def _csv(self, width: int, delimiter: str, quote: str) -> str:
-        columns = ", ".join(f"c{i}: 'VARCHAR'" for i in range(width))
-        return f"""read_csv({literal(glob.escape(str(self.path)))}, auto_detect=false, header=false,
-            columns={{{columns}}}, delim={literal(delimiter)}, quote='{quote}', escape='{quote}', comment='',
-            skip={0 if self.rewritten else self.header_row}, null_padding=true, nullstr='\x1e',
-            strict_mode={bool(quote)}, max_line_size={MAX_ROW_BYTES}, hive_partitioning=false,
-            compression='{"gzip" if delimited.is_gzipped(self.path) else "none"}')"""
+    def _csv(self, dialect: str) -> str:
+        return f"""read_csv({literal(glob.escape(str(self.path)))}, {dialect}, auto_detect=false, header=false,
+            comment='', skip={0 if self.rewritten else self.header_row}, max_line_size={MAX_ROW_BYTES},
+            hive_partitioning=false, compression='{"gzip" if delimited.is_gzipped(self.path) else "none"}')"""
 
 
 @contextmanager

@@ -43,7 +43,7 @@ def stage(
     if source.header and attempt(source := rewritten(source, layout, scratch)):
         return source
     raise InputError(
-        f"{source.name} is damaged, or has a row far wider than its header or over {MAX_ROW_BYTES:,} bytes. "
+        f"{source.name} is damaged, or has a row over {MAX_ROW_BYTES:,} bytes. "
         "Export it again, with quotes around text."
     )
 

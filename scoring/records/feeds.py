@@ -40,7 +40,25 @@ class Daily:
         """The day after which rows fall furthest short of `share` of the usual; `limit` if chance explains it."""
         rows_after = self.counts.sum() - np.cumsum(self.counts)
         shortfall = share * self.closing_rate() * (limit - self.days) - rows_after
+        shortfall[rows_after > self.counts.sum() / 2] = 0  # The silence after an early stray is no ending.
         return int(self.days[shortfall.argmax()]) if shortfall.max() > certain else limit
+
+    def complete_to(self, limit: int) -> int:
+        """A short lull is no stop where it could be a holiday, or the feed has lulls like it (monthly batches)."""
+        last = self.busy_until(limit)
+        lull = limit - last
+        if lull <= HOLIDAY_DAYS:
+            return limit
+        if lull > 31:
+            return last
+        starts = np.arange(max(last - 365, self.days[0]), last - lull)
+        running = np.r_[0, np.cumsum(self.counts)]
+        before, after = (
+            running[np.searchsorted(self.days, days, "right")] for days in (starts, starts + lull)
+        )
+        as_quiet = starts[after - before <= 2 * self.counts[self.days > last].sum()]
+        seasonal, regular = last - 365 in as_quiet, len(np.unique(as_quiet // BLOCK_DAYS)) >= 4
+        return limit if seasonal or regular else last
 
 
 def daily_counts(con: duckdb.DuckDBPyConnection, rows: str) -> dict[str, Daily]:
@@ -88,8 +106,7 @@ def measure_feeds(con: duckdb.DuckDBPyConnection, as_of: date, declared: dict[st
     for name, daily in counted.items():
         # Measured from the extract's opening, so that a sparse feed's late first row is put down to chance.
         first = -backwards[name].busy_until(-min(opening, begins[name]))
-        last = daily.busy_until(as_of.toordinal())
-        detected = as_of if as_of.toordinal() - last <= HOLIDAY_DAYS else date.fromordinal(last)
+        detected = date.fromordinal(daily.complete_to(as_of.toordinal()))
         complete_to = min(declared.get(name, detected), as_of)
         feeds[name] = Feed(
             first=min(date.fromordinal(first), complete_to).replace(day=1),
