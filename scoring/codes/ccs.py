@@ -67,7 +67,7 @@ def _nearest(codes: list[str], code: str) -> list[str]:
 
 
 def ccs_of_icd10(code: str) -> tuple[str | None, str]:
-    """CCS is defined on ICD-9-CM, which only ICD-10-CM maps to: other codes go by their nearest codes' vote."""
+    """CCS is defined on ICD-9-CM, which only ICD-10-CM maps to. For other codes, the nearest ones vote."""
     if code not in icd.cm_is_chronic():
         moved = read_map("who_to_cm")
         code = moved.get(code[:4]) or moved.get(code[:3], code[:3]) + code[3:]

@@ -11,13 +11,12 @@ from scoring.codes.codebook import Codebook
 from scoring.codes.drug_names import atc_of_name
 from scoring.codes.lists import load_codebook
 from scoring.codes.notation import normalise, vocabulary
-from scoring.codes.rules import RuleIndex
+from scoring.codes.rules import ONE_GROUP_EACH, RuleIndex
 from scoring.codes.translate import to_icd10
 
 Memberships = set[tuple[str, str]]
 
 _KNOWN = ("known", "known")
-_ONE_GROUP_EACH = ("ccs", "ccs_class")
 _ATC = re.compile(r"[ABCDGHJLMNPRSV]\d\d([A-Z]([A-Z](\d\d)?)?)?")
 
 
@@ -36,24 +35,36 @@ def classify_diagnoses(codes: pd.DataFrame, site: Path | None = None) -> pd.Data
 
 def _diagnosis(system: str, code: str, book: Codebook, index: RuleIndex) -> Memberships:
     targets = to_icd10(system, code, book.maps.get(system, {}))
+    whole = icd.complete_icd9(code) if system == "icd9" else None
     if system == "icd10" and targets:
         code = targets[0]
-    elif system == "icd9" and (whole := icd.complete_icd9(code)) and whole.startswith(code):
+    elif whole and whole.startswith(code):
         code = whole
     listed = index.memberships(system, code)
     if targets is None:
         return listed | {_KNOWN} if listed else set()
 
-    translated = {membership for target in targets for membership in index.memberships("icd10", target)}
-    found = listed | {(scheme, group) for scheme, group in translated if (scheme, system) not in book.complete}
-    if targets:
-        whole = icd.complete_icd9(code) if system == "icd9" else None
-        standard = ccs_of_icd9(whole) if whole else ccs_of_icd10(targets[0])
-        settled = {scheme for scheme, _ in found}
-        for scheme, group in zip(_ONE_GROUP_EACH, standard, strict=True):
-            if group and scheme not in settled and not {(scheme, system), (scheme, "icd10")} & book.complete:
-                found.add((scheme, group))
+    found = set(listed)
+    for target in targets:
+        _add_unsettled(found, index.memberships("icd10", target), system, book)
+    standard = ccs_of_icd9(whole) if whole else ccs_of_icd10(targets[0]) if targets else (None, None)
+    shipped = {
+        (scheme, group)
+        for scheme, group in zip(ONE_GROUP_EACH, standard, strict=True)
+        if group and (scheme, "icd10") not in book.complete
+    }
+    _add_unsettled(found, shipped, system, book)
     return found | {_KNOWN}
+
+
+def _add_unsettled(found: Memberships, more: Memberships, system: str, book: Codebook) -> None:
+    """Translation never adds to a list written in full for this vocabulary, nor gives a second CCS group."""
+    settled = {scheme for scheme, _ in found if scheme in ONE_GROUP_EACH}
+    found |= {
+        (scheme, group)
+        for scheme, group in more
+        if scheme not in settled and (scheme, system) not in book.complete
+    }
 
 
 def classify_drugs(drugs: pd.DataFrame, site: Path | None = None) -> pd.DataFrame:

@@ -9,12 +9,16 @@ from scoring.codes.shipped import read_map
 # These name a drug only when they come first: losartan potassium is no potassium supplement.
 _SALTS = {"potassium", "calcium", "magnesium", "sodium", "zinc"}
 
-# A local preparation leaves its systemic class: the words for a route, the classes it keeps, and the rest's class.
+# A local preparation leaves its systemic class: (the route's words, classes it keeps, class for the rest).
 _ROUTES = (
     (re.compile(r"\b(ophth\w*|eye|ocular)\b"), ("S01",), "S01"),
     (re.compile(r"\b(otic|ear)\b"), ("S02",), "S02"),
-    (re.compile(r"\b(intra)?nasal\b"), ("R01", "N", "H01", "H05"), "R01A"),
-    (re.compile(r"\b(topical|cream|ointment|lotion|shampoo|gel(?! ?cap))\b"), ("D", "G03", "A02"), "D"),
+    (re.compile(r"\b(intra)?nasal\b"), ("R01", "N", "H01", "H05"), "R01AD"),
+    (
+        re.compile(r"\b(topical|cream|ointment|lotion|shampoo|gel(?! ?cap))\b"),
+        ("D", "G03", "A02", "C01D", "S01"),
+        "D",
+    ),
 )
 
 

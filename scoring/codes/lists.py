@@ -6,6 +6,7 @@ from scoring.codes.ccs import ccs_groups
 from scoring.codes.codebook import Codebook, Group
 from scoring.codes.rules import Rule, parse_rule
 from scoring.codes.shipped import read_rows
+from scoring.codes.site import apply_site
 
 _LISTS = ("charlson", "elixhauser", "condition", "frailty", "pahs", "diagnosis_type", "drug", "syndrome")
 
@@ -22,6 +23,8 @@ def load_codebook(site: Path | None) -> Codebook:
     book.groups["ccs"] = {
         number: Group(label, tags=frozenset([kind])) for number, (label, kind) in ccs_groups().items()
     }
+    if site:
+        apply_site(book, site)
     return book
 
 

@@ -2,7 +2,16 @@
 
 import re
 
-DIAGNOSIS_SYSTEMS = ("icd10", "icd9", "sks", "icpc1", "icpc2", "read2", "snomed")
+# What a code, or a prefix of one, looks like once normalised.
+SHAPES = {
+    "icd10": r"[A-Z](\d[0-9A-Z]{0,6})?",
+    "icd9": r"[\dEV]\d{0,4}",
+    "icpc1": r"[A-Z]\d{0,5}|\d\d",
+    "icpc2": r"[A-Z]\d{0,5}|\d\d",
+    "read2": r"[0-9A-Za-z]{1,5}",
+    "snomed": r"\d{6,18}",
+    "atc": r"[A-Z](\d\d([A-Z]([A-Z](\d\d)?)?)?)?",
+}
 
 
 def vocabulary(system: str) -> str:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from scoring.codes.notation import normalise, vocabulary
 
+ONE_GROUP_EACH = ("ccs", "ccs_class")
+
 
 class Rule(NamedTuple):
     scheme: str
@@ -15,9 +17,10 @@ class Rule(NamedTuple):
     first: str
     last: str
     excludes: bool = False
+    exact: bool = False
 
     def covers(self, code: str) -> bool:
-        if self.system == "snomed":  # An identifier's digits say nothing of its place in the hierarchy.
+        if self.exact:
             return code == self.first
         size = len(self.first)
         return (
@@ -31,9 +34,11 @@ class Rule(NamedTuple):
 
 def parse_rule(scheme: str, group: str, system: str, text: str) -> Rule:
     """Read `I50`, the range `I60-I69` or the exception `!C44`."""
-    first, _, last = text.removeprefix("!").partition("-")
+    first, _, last = text.removeprefix("!").removesuffix("%").partition("-")
+    # SNOMED ids have no prefixes. Read lists write C10.. for one code and C10..% for all below it too.
+    exact = system == "snomed" or (system == "read2" and len(first) >= 5 and not last and "%" not in text)
     first, last = normalise(system, first), normalise(system, last or first)
-    return Rule(scheme, group, vocabulary(system), first, last, text.startswith("!"))
+    return Rule(scheme, group, vocabulary(system), first, last, text.startswith("!"), exact)
 
 
 class RuleIndex:
@@ -52,4 +57,9 @@ class RuleIndex:
         ]
         covering.sort(key=lambda rule: (len(rule.first), rule.excludes))
         excluded = {(rule.scheme, rule.group): rule.excludes for rule in covering}
-        return {membership for membership, out in excluded.items() if not out}
+        closest = {rule.scheme: rule.group for rule in covering if rule.scheme in ONE_GROUP_EACH}
+        return {
+            (scheme, group)
+            for (scheme, group), out in excluded.items()
+            if not out and closest.get(scheme, group) == group
+        }

@@ -25,7 +25,9 @@ def _targets(system: str, code: str, site_map: dict[str, list[str]]) -> list[str
         whole = icd.complete_icd9(code)
         return [read_map("icd9").get(whole) or icd.icd9_to_icd10()[whole]] if whole else None
     if system in ("icpc1", "icpc2"):
-        if re.fullmatch(r"[ABDFHKLNPRSTUWXYZ]?[3-6]\d(\d\d)?", code):  # Components 2 to 6 are processes of care.
+        if re.fullmatch(
+            r"[ABDFHKLNPRSTUWXYZ]?[3-6]\d(\d\d)?", code
+        ):  # Components 2 to 6 are processes of care.
             return []
         # ICPC-1 lists only the rubrics that differ from ICPC-2's.
         return _longest_prefix(code, site_map, read_map(system), read_map("icpc2"))
