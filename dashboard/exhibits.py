@@ -90,7 +90,7 @@ def listed_cutoffs(results: Results, by: str) -> tuple[dict[str, str], str]:
 
 @cached
 def fairness_cutoffs(results: Results, by: str) -> tuple[dict[str, str], str]:
-    """Those counted both in today's list and in the people tested."""
+    """Those counted both in today's list and in the people assessed."""
     if by not in performance.divisions(results):
         return listed_cutoffs(results, by)
     shown = _share_shown(performance.cutoffs(results, by))

@@ -18,7 +18,7 @@ ROUND_TO = 5
 HIDDEN = "hidden"
 COUNT_IN_TEXT = re.compile(
     r"(?<![\w.,-])\d+(?:,\d{3})*(?= (?:of (?:the )?\d|(?:\w+ )?"
-    r"(?:events?|people|persons?|patients?|rows?|outcomes?|admissions?|deaths?|ids?)\b|had\b|ha(?:s|ve)\b))"
+    r"(?:events?|people|persons?|patients?|visits?|rows?|outcomes?|admissions?|deaths?|ids?)\b|had\b|ha(?:s|ve)\b))"
 )
 
 

@@ -23,9 +23,9 @@ ROC_TABLE_ROWS = 12
 def headline(row: pd.Series) -> Headline:
     interval = f"95% interval {row['auc_low']:.3f} to {row['auc_high']:.3f}" if row["enough"] else ""
     return [
-        ("People tested", *counts([row["n"]]), f"Had the outcome: {counts([row['events']])[0]}"),
+        ("People assessed", *counts([row["n"]]), f"Had the outcome: {counts([row['events']])[0]}"),
         ("AUC", written(row["auc"], ".3f", TOO_FEW), interval),
-        ("Observed ÷ expected", written(row["ratio"], ".2f", TOO_FEW), "1 is right on average"),
+        ("Observed / expected", written(row["ratio"], ".2f", TOO_FEW), "1 is right on average"),
         ("Calibration slope", written(row["calibration_slope"], ".2f"), "Under 1: risks too extreme"),
         ("Brier score", written(row["brier"], ".3f"), "Lower is better"),
     ]
@@ -37,7 +37,7 @@ def statistics(groups: pd.DataFrame, heading: str = "Group") -> Exhibit:
         "People": counts(groups["n"]),
         "Had the outcome": counts(groups["events"]),
         "AUC (95% interval)": intervals(groups["auc"], groups["auc_low"], groups["auc_high"], ".3f", TOO_FEW),
-        "Observed ÷ expected": derived(groups["ratio"], ".2f", groups["observed"] + groups["expected"]),
+        "Observed / expected": derived(groups["ratio"], ".2f", groups["observed"] + groups["expected"]),
         "Calibration intercept": column(groups["calibration_intercept"], ".2f"),
         "Calibration slope": column(groups["calibration_slope"], ".2f"),
         "Brier": column(groups["brier"], ".3f"),
@@ -96,11 +96,11 @@ def calibration(groups: pd.DataFrame, bins: list[pd.DataFrame], curves: list[pd.
 def _fit(groups: pd.DataFrame) -> str:
     ratios = groups["ratio"].dropna()
     if len(ratios) > 1:
-        return f"Observed ÷ expected runs from {ratios.min():.2f} to {ratios.max():.2f}; the diagonal is perfect."
+        return f"Observed / expected runs from {ratios.min():.2f} to {ratios.max():.2f}; 1 is right."
     row = groups.iloc[0]
     if isnan(row["ratio"]):
         return "Points above the diagonal had more outcomes than predicted."
     figure = with_interval(row["ratio"], row["ratio_low"], row["ratio_high"], ".2f")
     if row["ratio_low"] <= 1 <= row["ratio_high"]:
-        return f"Risks are about right on average: observed ÷ expected is {figure}."
-    return f"Risks run too {'low' if row['ratio'] > 1 else 'high'}: observed ÷ expected is {figure}."
+        return f"Risks are about right on average: observed / expected is {figure}."
+    return f"Risks run too {'low' if row['ratio'] > 1 else 'high'}: observed / expected is {figure}."

@@ -28,7 +28,7 @@ def headline(row: pd.Series) -> Headline:
         (
             "List size",
             *counts([row["listed"]]),
-            f"{written(row['share'], '.1%', 'Few')} of the people tested",
+            f"{written(row['share'], '.1%', 'Few')} of the people assessed",
         ),
         ("Went on to have it", written(row["ppv"], ".0%", missing), "Positive predictive value"),
         ("Of all outcomes, found", written(row["sensitivity"], ".0%", missing), "Sensitivity"),
@@ -80,7 +80,9 @@ def net_benefit(curves: pd.DataFrame, baseline: str) -> Exhibit:
     reading = "At no threshold shown does the model clearly beat the simpler choices."
     if spans:
         span = max(spans, key=len)
-        reading = f"The model beats the simpler choices if a review is worth it at a risk of {span.min():.0%} to {span.max():.0%}."
+        reading = (
+            f"The model beats the simpler choices at thresholds of {span.min():.0%} to {span.max():.0%}."
+        )
     table = {"Threshold": column(thresholds, ".1%")} | {
         k: column(v, ".1f", HIDDEN) for k, v in per_1000.items()
     }

@@ -20,7 +20,7 @@ USES = {
     "It is no reason to withhold care.",
 }
 LIMITS = [
-    "The inputs are associations, not causes. Nothing here shows that reviewing listed patients prevents the outcome.",
+    "The inputs are associations, not causes. Nothing here shows that a review prevents the outcome.",
     "The model sees recorded care, not need: people who cannot reach care look healthier than they are.",
     "The figures hold for this population and period. Check them again elsewhere, and as time passes.",
     "Riskboard is not a certified medical device.",

@@ -28,7 +28,7 @@ def funnel_plot(units: pd.DataFrame, funnel: Funnel | None, heading: str) -> Exh
         "People": counts(units["n"]),
         "Observed": counts(units["observed"]),
         "Expected": counts(units["expected"]),
-        "Observed ÷ expected": derived(units["ratio"], ".2f", units["observed"] + units["expected"]),
+        "Observed / expected": derived(units["ratio"], ".2f", units["observed"] + units["expected"]),
         "Position": [
             (HIDDEN if funnel else TOO_FEW) if isnan(each) else POSITIONS[int(each)][0]
             for each in units["position"]
@@ -63,7 +63,7 @@ def funnel_plot(units: pd.DataFrame, funnel: Funnel | None, heading: str) -> Exh
     low, high = funnel.limits(shown["expected"].quantile([0.1]).to_numpy(), 0.998)
     bottom, top = min(low[0], shown["ratio"].min()), max(high[0], shown["ratio"].max())
     y = plots.axis(
-        "Observed ÷ expected", ".2f", range=[bottom - 0.12 * (top - bottom), top + 0.12 * (top - bottom)]
+        "Observed / expected", ".2f", range=[bottom - 0.12 * (top - bottom), top + 0.12 * (top - bottom)]
     )
     x = plots.axis("Outcomes expected from the patients' risks", ",.0f")
     return Exhibit(

@@ -23,7 +23,7 @@ def share_listed(groups: pd.DataFrame, cutoff: str, heading: str) -> Exhibit:
     overall = None
     if shown["listed"].sum():
         overall = shown["listed"].sum() / shown["scored"].sum()
-        reading = f"{_range(shown['share'], '.1%')} are on the list today; the line is {overall:.1%}, their average."
+        reading = f"{_range(shown['share'], '.1%')} are listed today; the line is their average."
     chart = _forest(groups, "share", plots.axis("Share listed", ".0%", rangemode="tozero"), overall, HIDDEN)
     return Exhibit(f"High risk: {cutoff_label(cutoff).lower()}", reading, table, chart)
 
@@ -33,7 +33,7 @@ def observed_expected(groups: pd.DataFrame, heading: str) -> Exhibit:
         heading: list(groups["name"]),
         "Observed": counts(groups["observed"]),
         "Expected": counts(groups["expected"]),
-        "Observed ÷ expected": _cells(groups, "ratio", ".2f", TOO_FEW),
+        "Observed / expected": _cells(groups, "ratio", ".2f", TOO_FEW),
     }
     above, below = (list(groups["name"][far]) for far in (groups["ratio_low"] > 1, groups["ratio_high"] < 1))
     sides = [
@@ -44,7 +44,7 @@ def observed_expected(groups: pd.DataFrame, heading: str) -> Exhibit:
     reading = " ".join(sides) or "Each had about as many outcomes as its people's risks predict."
     if groups["ratio"].isna().all():
         reading = "Too few events to compare."
-    chart = _forest(groups, "ratio", plots.axis("Observed ÷ expected", ".2~f"), 1, TOO_FEW)
+    chart = _forest(groups, "ratio", plots.axis("Observed / expected", ".2~f"), 1, TOO_FEW)
     return Exhibit("Observed against expected", reading, table, chart)
 
 

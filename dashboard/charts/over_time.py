@@ -25,7 +25,7 @@ def trend(listed: pd.DataFrame, cutoff: str, heading: str) -> Exhibit:
     change = (shares.iloc[:, -1] - shares.iloc[:, -2]).abs().dropna()
     reading = "Too few people are over this cutoff to show a change."
     if len(change):
-        reading = f"Since the run before, no share has moved by more than {100 * change.max():.1f} percentage points."
+        reading = f"The largest move since the run before is {100 * change.max():.1f} percentage points."
     if len(shares) > MOST_LINES or shares.isna().all(axis=None):
         return Exhibit(title, reading, table)
     days = _days(shares.columns)
@@ -45,7 +45,7 @@ def monitoring(checks: pd.DataFrame) -> Exhibit:
         "Group": list(checks["name"]),
         "People": counts(checks["n"]),
         "Observed": counts(checks["observed"]),
-        "Observed ÷ expected": intervals(
+        "Observed / expected": intervals(
             checks["ratio"], checks["ratio_low"], checks["ratio_high"], ".2f", TOO_FEW
         ),
         "AUC": column(checks["auc"], ".3f", TOO_FEW),
@@ -54,12 +54,12 @@ def monitoring(checks: pd.DataFrame) -> Exhibit:
     if overall.empty:
         return Exhibit(title, "Too few events to say.", table)
     last, days = overall.iloc[-1], _days(overall["as_of"])
-    reading = f"The run of {last['as_of']:%d %b %Y} was followed by {last['ratio']:.2f} times the outcomes it expected."
+    reading = f"The run of {last['as_of']:%d %b %Y} saw {last['ratio']:.2f} times the outcomes it expected."
     bars = plots.whiskers(overall["ratio"], overall["ratio_low"], overall["ratio_high"])
     line = plots.series("Everyone", days, overall["ratio"], 0, "lines+markers", error_y=bars)
     level = plots.upright(1) | {"xref": "paper", "x0": 0, "x1": 1, "yref": "y", "y0": 1, "y1": 1}
     chart = plots.figure(
-        [line], _date_axis(days), plots.axis("Observed ÷ expected", ".2f"), 280, shapes=[level]
+        [line], _date_axis(days), plots.axis("Observed / expected", ".2f"), 280, shapes=[level]
     )
     return Exhibit(title, reading, table, chart)
 

@@ -63,7 +63,7 @@ def whiskers(values: Iterable[float], lows: Iterable[float], highs: Iterable[flo
 
 def axis(title: str, form: str = "", **more: Any) -> Part:
     base = {
-        "title": {"text": label(title), "standoff": 8},
+        "title": {"text": label(title), "standoff": 14},
         "fixedrange": True,
         "automargin": True,
         "zeroline": False,

@@ -109,7 +109,7 @@ def refused(reasons: dict[str, str]) -> Exhibit:
 
 
 def activity(monthly: pd.DataFrame, stopped: list[str], heading: str) -> Exhibit:
-    """Each row's months against its own usual month, so that a small unit's silence shows as a large one's does."""
+    """Each row against its own usual month, so that a small unit's silence shows as a large one's does."""
     title = f"Monthly activity by {heading.lower()}"
     table = {heading: list(monthly.index)}
     table |= {f"{month:%b %Y}": counts(monthly[month]) for month in monthly.columns[-MONTHS_IN_TABLE:]}

@@ -1,4 +1,4 @@
-"""Regions, their practices and hospitals: side by side, in a funnel and over time. Never as a league table."""
+"""Regions, their practices and hospitals: side by side, in a funnel and over time. Never ranked."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -27,15 +27,12 @@ EXPECTED = (
 
 
 def show() -> None:
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with (controls := st.container(horizontal=True, vertical_alignment="bottom")):
         if not (results := showing.choose_model()):
             return
         views = _views(results)
         view = choose(st.selectbox, "Show", views, "show", width=280) if len(views) > 1 else next(iter(views))
-        by, _, within = view.partition(":")
-        choices, opening = exhibits.listed_cutoffs(results, by)
-        cutoff = choose(st.selectbox, "High risk means", choices, "cutoff", opening, width=170)
-        export_menu(current_viewer(), "aggregates", {"model": results.model_id})
+    by, _, within = view.partition(":")
     region, tested = within or None, by != "all" and by in performance.divisions(results)
     sections = {
         "side-by-side": "Side by side",
@@ -43,6 +40,13 @@ def show() -> None:
         "trend": "Trend",
     }
     section = showing.choose_section(sections, "view")
+    with controls:
+        choices, opening = exhibits.listed_cutoffs(results, by)
+        unused = section == "funnel"
+        cutoff = choose(
+            st.selectbox, "High risk means", choices, "cutoff", opening, width=170, disabled=unused
+        )
+        export_menu(current_viewer(), "aggregates", {"model": results.model_id})
     showing.show_notices(results)
     if by == "all":
         st.info("This data names no regions, practices or hospitals, so everyone is shown together.")

@@ -47,8 +47,11 @@ def show_headline(figures: Headline) -> None:
     st.html(headline_html(figures))
 
 
-def show_exhibit(exhibit: Exhibit, *, table_open: bool = False, with_table: bool = True) -> None:
-    title = f'<div class="exhibit"><h2>{as_html(exhibit.title)}</h2><p>{as_html(exhibit.reading)}</p></div>'
+def show_exhibit(
+    exhibit: Exhibit, *, table_open: bool = False, with_table: bool = True, narrow: bool = False
+) -> None:
+    words = f"<h2>{as_html(exhibit.title)}</h2><p>{as_html(exhibit.reading)}</p>"
+    title = f'<div class="exhibit{" narrow" if narrow else ""}">{words}</div>'
     if exhibit.figure is None:
         st.html(title + (exhibit.table_html if with_table else ""))
         return
@@ -63,7 +66,7 @@ def show_exhibit(exhibit: Exhibit, *, table_open: bool = False, with_table: bool
 def show_in_a_row(exhibits: Sequence[Exhibit], *, with_table: bool = True) -> None:
     for column, exhibit in zip(st.columns(len(exhibits), gap="medium"), exhibits, strict=True):
         with column:
-            show_exhibit(exhibit, with_table=with_table)
+            show_exhibit(exhibit, with_table=with_table, narrow=len(exhibits) > 2)
 
 
 def show_note(text: str) -> None:

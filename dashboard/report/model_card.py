@@ -98,5 +98,5 @@ def _provenance(results: Results) -> Exhibit:
         "Model hash": entry.model_hash,
     }
     known = {name: value for name, value in facts.items() if value}
-    reading = "A fitted model's JSON file, in the run, also holds its covariance and its rule for each missing input."
+    reading = "A fitted model's JSON file, in the run, also holds its covariance and its missing-value rules."
     return Exhibit("Provenance", reading, {"Item": list(known), "Value": list(known.values())})

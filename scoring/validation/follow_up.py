@@ -65,7 +65,9 @@ class Tally(NamedTuple):
 
 def follow_up(predictions: pd.DataFrame, horizon_days: int | None) -> tuple[FollowUp, np.ndarray]:
     """Everyone's follow-up, and who can be assessed. With no times, an unknown outcome is left out."""
-    outcome = numbers(predictions["outcome"])
+    outcome = (
+        numbers(predictions["outcome"]) if "outcome" in predictions else np.full(len(predictions), np.nan)
+    )
     case, control = outcome > 0, outcome == 0
     known = case | control
     if horizon_days is None or "days" not in predictions or known.all() or not known.any():

@@ -12,6 +12,8 @@ UNITS = ("region", "practice", "hospital")
 DEMOGRAPHICS = ("age", "sex", "ethnicity", "deprivation")
 AGE_BANDS = {"0-17": 0, "18-44": 18, "45-64": 45, "65-74": 65, "75-84": 75, "85+": 85}
 UNKNOWN = "Unknown"
+MOST_DEPRIVATION_LEVELS = 10
+FIFTHS = ["Fifth 1 (lowest scores)", "Fifth 2", "Fifth 3", "Fifth 4", "Fifth 5 (highest scores)"]
 
 
 class Grouping(NamedTuple):
@@ -29,13 +31,13 @@ def groupings(people: pd.DataFrame) -> Iterator[Grouping]:
     if len(people):
         yield Grouping("all", ["all"], everyone, np.zeros(len(people), np.intp))
     for by in (*UNITS, *DEMOGRAPHICS):
-        if by == "hospital" and "hospitals" in people:
+        if by == "hospital" and "hospitals" in people and _holds_lists(people["hospitals"]):
             rows, values = _memberships(people["hospitals"])
         elif by in people:
             rows, values = everyone, people[by]
         else:
             continue
-        codes, labels = _encode(_age_bands(values) if by == "age" else values)
+        codes, labels = _encode(_banded(by, values))
         if not labels:
             continue
         known = codes >= 0
@@ -52,10 +54,23 @@ def _memberships(hospitals: pd.Series) -> tuple[np.ndarray, pd.Series]:
     return pc.list_parent_indices(lists).to_numpy(), names
 
 
-def _age_bands(age: pd.Series) -> pd.Series:
-    if not pd.api.types.is_numeric_dtype(age):
-        return age
-    return pd.cut(age.astype(float), [*AGE_BANDS.values(), np.inf], right=False, labels=list(AGE_BANDS))
+def _holds_lists(column: pd.Series) -> bool:
+    """A scores file may have an input of the same name."""
+    known = np.flatnonzero(column.notna())
+    return len(known) > 0 and pd.api.types.is_list_like(column.iloc[known[0]])
+
+
+def _banded(by: str, values: pd.Series) -> pd.Series:
+    if not pd.api.types.is_numeric_dtype(values):
+        return values
+    if by == "age":
+        return pd.cut(
+            values.astype(float), [*AGE_BANDS.values(), np.inf], right=False, labels=list(AGE_BANDS)
+        )
+    if by == "deprivation" and values.nunique() > MOST_DEPRIVATION_LEVELS:
+        # A score, which may run either way.
+        return pd.cut(values.astype(float).rank(pct=True), np.linspace(0, 1, 6), labels=FIFTHS)
+    return values
 
 
 def _encode(values: pd.Series) -> tuple[np.ndarray, list[str]]:

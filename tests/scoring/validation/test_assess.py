@@ -157,3 +157,11 @@ def test_leavers_are_censored_as_lifelines_does_it():
         concordance_index(north["days"], -north["risk"], north["event"])
     )
     assert groups["top5_ppv"][0] == pytest.approx(observed_risk(people.nlargest(100, "risk")))
+
+
+def test_a_scores_files_own_columns_are_not_mistaken_for_ours():
+    people = simulated_predictions(500).assign(hospitals=2, deprivation=np.arange(500) / 7)
+    groups = assess(people, None)["groups"]
+    assert rows(groups, "hospital").empty
+    assert rows(groups, "deprivation")["n"].tolist() == [100] * 5
+    assert assess(people[["risk"]], None)["groups"].empty

@@ -1,0 +1,103 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from dashboard import exhibits
+from dashboard.access import performance, places
+from dashboard.access.quality import data_quality
+from dashboard.viewer import Viewer
+from tests.dashboard.figures import HOSTILE, publish, scores, seen_by
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    return publish(tmp_path_factory.mktemp("aggregates"), scores())
+
+
+def is_controlled(counts):
+    shown = np.asarray(counts, dtype=float)
+    shown = shown[~np.isnan(shown)]
+    return len(shown) and (shown >= 10).all() and not (shown % 5).any()
+
+
+@pytest.mark.parametrize(
+    ("role", "grants", "exact"),
+    [
+        ("manager", {}, False),
+        ("manager", {"all_patients": True}, False),
+        ("analyst", {}, False),
+        ("gp", {"practices": frozenset({"P1"})}, False),
+        ("coordinator", {"all_patients": True}, True),
+    ],
+)
+def test_only_a_right_to_every_patient_gives_exact_counts(run, role, grants, exact):
+    small = performance.groups(seen_by(role, run, **grants), "practice").set_index("group").loc[HOSTILE]
+    assert small["events"] == 3 if exact else np.isnan(small["events"])
+
+
+def test_an_administrator_sees_no_figures_and_only_an_analyst_sees_data_quality(run):
+    with pytest.raises(PermissionError):
+        seen_by("admin", run)
+    with pytest.raises(PermissionError):
+        data_quality(Viewer(run.workspace, "m", "m", "manager"), run)
+
+
+@pytest.mark.parametrize("role", ["manager", "analyst"])
+def test_mortality_is_for_clinicians_only(run, role):
+    sensitive = replace(run, manifest=run.manifest.model_copy(deep=True))
+    sensitive.manifest.models["admission"].purpose = "sensitive"
+    assert seen_by("gp", sensitive).entry.purpose == "sensitive"
+    with pytest.raises(PermissionError):
+        seen_by(role, sensitive)
+
+
+def test_a_cache_never_hands_exact_figures_to_a_manager(run):
+    exact = exhibits.statistics(seen_by("coordinator", run, all_patients=True), "practice")
+    rounded = exhibits.statistics(seen_by("manager", run), "practice")
+    assert "3" in exact.table["Had the outcome"]
+    assert "hidden" in rounded.table["Had the outcome"] and "3" not in rounded.table["Had the outcome"]
+
+
+def test_rates_come_from_rounded_cells(run):
+    results = seen_by("manager", run)
+    groups, cutoffs = performance.groups(results, "practice"), performance.cutoffs(results, "practice")
+    listed = places.listed_today(results, "practice", "top-5")
+    for table, rate, top, bottom in (
+        (groups, "ratio", "observed", "expected"),
+        (cutoffs, "ppv", "hits", "listed"),
+        (listed, "share", "listed", "scored"),
+        (performance.deciles(results, "practice", "P1"), "rate", "observed", "n"),
+    ):
+        assert is_controlled(table[[top, bottom]])
+        np.testing.assert_array_equal(table[rate], table[top] / table[bottom])
+
+
+def test_a_managers_curves_come_from_rounded_cells(run):
+    results = seen_by("manager", run)
+    events = performance.groups(results, "all")["events"][0]
+    assert is_controlled((performance.roc(results, "all", "all")["sensitivity"] * events).round(6))
+    assert performance.smooth(results, "all", "all").empty
+    assert performance.roc(results, "practice", HOSTILE).empty
+
+
+def test_no_statistic_is_given_for_a_hidden_count(run):
+    small = performance.groups(seen_by("manager", run), "practice").set_index("group").loc[HOSTILE]
+    assert small[["rate", "ratio", "ratio_high", *performance.DECIMALS]].isna().all()
+
+
+def test_a_cutoff_that_hides_nearly_every_cell_is_not_the_one_opened(tmp_path):
+    run = publish(tmp_path, scores(3000))
+    run.manifest.models["admission"].cutoff = "above-50"
+    results = seen_by("manager", run)
+    assert places.listed_today(results, "practice", "above-50")["listed"].isna().mean() > 0.5
+    _, opening = exhibits.listed_cutoffs(results, "practice")
+    assert places.listed_today(results, "practice", opening)["listed"].notna().mean() > 0.75
+    assert exhibits.listed_cutoffs(results, "all")[1] == "above-50"
+
+
+def test_the_export_says_hidden_and_never_zero(run):
+    table = places.export(seen_by("manager", run))
+    counts = table.filter(regex="^(scored|listed_.*|validated|observed|expected)$").to_numpy().ravel()
+    assert "hidden" in counts
+    assert is_controlled([each for each in counts if each != "hidden"])

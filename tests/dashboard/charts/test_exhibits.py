@@ -1,0 +1,92 @@
+import json
+import re
+from datetime import date
+
+import plotly.graph_objects as go
+import pytest
+
+from dashboard import exhibits
+from dashboard.charts.analysis import study_analysis
+from scoring.workspace.analysis import Analysis, Chart
+from tests.dashboard.figures import HOSTILE, every_exhibit, publish, scores, seen_by
+
+FILES = {
+    "full": scores,
+    "bare": lambda: scores(300)[["patient_id", "risk"]],
+    "no outcomes": lambda: scores(300).drop(columns="outcome"),
+    "no events": lambda: scores(300).assign(outcome=0),
+    "all risks tied": lambda: scores(600).assign(risk=0.1),
+    "all risks zero": lambda: scores(600).assign(risk=0.0),
+    "one patient": lambda: scores(50).head(1),
+}
+
+
+def assert_fit_to_show(exhibit):
+    words = " ".join([exhibit.title, exhibit.reading, exhibit.table_html])
+    assert not re.search(r"\b(nan|inf|NaN|NaT)\b|>None<", words), words
+    assert "<img" not in exhibit.table_html
+    if exhibit.figure:
+        assert exhibit.reading and exhibit.table_html
+        assert "<img" not in json.dumps(exhibit.figure, allow_nan=False)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("file", FILES)
+def test_every_exhibit_has_a_reading_and_a_table_and_no_nan(tmp_path, file):
+    run = publish(tmp_path, FILES[file]())
+    for results in (seen_by("manager", run), seen_by("gp", run, all_patients=True)):
+        for exhibit in every_exhibit(results):
+            assert_fit_to_show(exhibit)
+            if exhibit.figure and file == "full" and results.rule.exact:
+                go.Figure(exhibit.figure)  # Plotly's own check of every property.
+
+
+@pytest.fixture(scope="module")
+def manager(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("exhibits")
+    publish(folder, scores())
+    return seen_by("manager", publish(folder, scores(seed=1), date(2024, 2, 29)))
+
+
+def test_the_funnel_names_the_planted_practice_and_ranks_nobody(manager):
+    funnel = exhibits.funnel(manager, "practice", "North")
+    assert "worth asking about: P3." in funnel.reading
+    assert funnel.table["Practice"] == [HOSTILE, "P1", "P3", "P5", "P7"]
+
+
+def test_a_group_with_few_events_says_so(manager):
+    charts, note = exhibits.curves(manager, "practice", (HOSTILE, "P1"))
+    assert note == f"Too few events to draw: {HOSTILE}."
+    assert set(charts[0].table["Group"]) == {"P1"}
+
+
+def test_overlaid_groups_differ_by_more_than_colour(manager):
+    roc, _ = exhibits.curves(manager, "practice", ("P0", "P1", "P2", "P3", "P4", "P5"))[0]
+    assert len({trace["line"]["dash"] for trace in roc.figure["data"][1:]}) == 6
+
+
+def test_the_trend_has_a_column_for_each_run(manager):
+    assert list(exhibits.trend(manager, "region", None, "top-5").table) == [
+        "Region",
+        "31 Jan 2024",
+        "29 Feb 2024",
+    ]
+
+
+@pytest.mark.parametrize("kind", ["forest", "bars", "lines"])
+def test_any_analysis_can_be_drawn_with_hidden_and_missing_cells(kind):
+    exhibit = study_analysis(
+        Analysis(
+            key="k",
+            title="Odds",
+            reading="A reading.",
+            columns=["Input", "Fit", "Ratio", "Low", "High"],
+            rows=[[HOSTILE, "a", 1.5, 1.1, None], ["Age", "a", *["hidden"] * 3], ["Age", "b", 0.5, 0.4, 0.6]],
+            chart=Chart(
+                kind=kind, label="Input", value="Ratio", low="Low", high="High", series="Fit", reference=1
+            ),
+        )
+    )
+    assert_fit_to_show(exhibit)
+    assert exhibit.table["Ratio"] == ["1.50", "hidden", "0.500"]
+    assert len(go.Figure(exhibit.figure).data) == 2
