@@ -1,31 +1,52 @@
 """The `riskboard` command: both packages' commands under one name."""
 
 import os
+from typing import Annotated
 
 import typer
 
 from dashboard.commands.report import report
-from dashboard.commands.serve import serve
+from dashboard.commands.serve import DEFAULT_PORT, PortOption, serve
 from dashboard.commands.users import users
 from scoring.commands.check import check
+from scoring.commands.options import DEFAULT_WORKSPACE, WorkspaceOption
 from scoring.commands.publishing import load_scores, score, score_table
 from scoring.commands.results import list_patients, validate
 from scoring.commands.upkeep import backup, forget, runs
 from scoring.errors import InputError
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command()(report)
-app.command()(serve)
-app.add_typer(users, name="users")
+
+def demo(
+    patients: Annotated[
+        int | None, typer.Option(min=1, help="How many to simulate. Default: 50,000.")
+    ] = None,
+    serving: Annotated[
+        bool, typer.Option("--serve/--no-serve", help="Open the dashboard afterwards.")
+    ] = True,
+    port: PortOption = DEFAULT_PORT,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+) -> None:
+    """Simulate a population, score it and open the dashboard."""
+    import webbrowser
+
+    from dashboard.web import server
+    from scoring.pipeline.demo import prepare_demo
+
+    prepare_demo(workspace, patients)
+    if serving:
+        server.serve(workspace, port, demo=True, on_listening=webbrowser.open)
 
 
-@app.callback()
-def about() -> None:
-    """Find the patients likely to need hospital care."""
-
-app.command("list")(list_patients)
-for command in (check, score, load_scores, score_table, validate, runs, backup, forget):
+app = typer.Typer(
+    help="Find the patients likely to need hospital care.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (demo, check, score, load_scores, score_table, validate, report, serve, runs, backup, forget):
     app.command()(command)
+app.command("list")(list_patients)
+app.add_typer(users, name="users")
 
 
 def main() -> None:

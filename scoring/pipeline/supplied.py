@@ -118,11 +118,7 @@ def publish_supplied(
     entry.own_inputs = {name: _wording(name, table[name]) for name in entry.inputs}
     previous = previous_run(live, entry)
     # A table is fitted afresh each time, so its earlier scores came from another model.
-    past = (
-        carried(previous, entry.id, patient_ids)
-        if previous and not model
-        else back_filled(len(table), [], [], [])
-    )
+    past = carried(previous, entry.id, patient_ids) if previous and not model else back_filled(len(table))
     missing = table[entry.inputs].isna().any(axis=1).to_numpy()
     scores = Scores(risks.risk, risks.risk_without_offsets, risks.unseen_unit, missing, past)
     scores.cause[scores.change != 0] = "The supplied score changed"

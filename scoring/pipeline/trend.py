@@ -1,5 +1,6 @@
 """Each patient's earlier risks: carried from the run before, or back-filled under today's model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -31,7 +32,9 @@ class Past:
     earlier_ahead: np.ndarray
 
 
-def back_filled(people: int, dates: list[date], risks: list[np.ndarray], aheads: list[np.ndarray]) -> Past:
+def back_filled(people: int, points: Sequence[tuple[date, np.ndarray, np.ndarray]] = ()) -> Past:
+    """From each earlier date's risks and percentages ahead, oldest first."""
+    dates, risks, aheads = [p[0] for p in points], [p[1] for p in points], [p[2] for p in points]
     nothing = np.full(people, np.nan)
     return Past(
         dates,

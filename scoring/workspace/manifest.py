@@ -17,6 +17,8 @@ class InputInfo(BaseModel):
     family: str = ""
     phrase: str = ""
     absent: str = ""
+    # Where an empty value means that nothing happened, rather than "not recorded", the words for that.
+    never: str = ""
 
 
 class FlowStep(BaseModel):
@@ -66,6 +68,10 @@ class ModelEntry(BaseModel):
     purpose: Literal["care", "planning", "sensitive"] = "care"
     cohort: list[str] = []
     inputs: list[str] = []
+    # Models that look back equally far share a file of inputs.
+    inputs_file: str = "inputs"
+    # A stored input that the list shows beside each patient, such as their PaHS group.
+    list_note: str = ""
     # Wording for a model that brings its own inputs; the others use the manifest's.
     own_inputs: dict[str, InputInfo] = {}
     scored: int = 0
@@ -77,6 +83,10 @@ class ModelEntry(BaseModel):
     notices: list[str] = []
     recipe_hash: str = ""
     model_hash: str = ""
+
+    @property
+    def stored_inputs(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, [*self.cohort, *self.inputs, self.list_note])))
 
 
 class Unit(BaseModel):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from scoring.sql import identifier, literal
+from scoring.workspace.manifest import ModelEntry
 from scoring.workspace.population import Scope, in_scope, is_among, latest_status, matches_search
 from scoring.workspace.run import Run, cursor
 from scoring.workspace.status import Overrides
@@ -58,23 +59,21 @@ def patient_inputs(run: Run, model_id: str, patient_ids: Sequence[str]) -> "pd.D
 
 def why_not_scored(run: Run, patient_id: str) -> dict[str, str]:
     """For each model that does not apply to the patient, the first of its criteria that they miss."""
-    entries = run.manifest.models.values()
-    criteria = sorted({name for entry in entries for name in entry.cohort})
-    met: Row = {}
-    if criteria:
-        columns = ", ".join(identifier(name) for name in criteria)
-        found = rows_of(
-            f"SELECT {columns} FROM {run.source('inputs')} WHERE patient_id = {literal(patient_id)}"
-        )
-        met = found[0] if found else {}
     reasons = {}
-    for entry in entries:
-        if entry.origin != "records":
+    sharing: dict[str, list[ModelEntry]] = {}
+    for entry in run.manifest.models.values():
+        if entry.origin == "records":
+            sharing.setdefault(entry.inputs_file, []).append(entry)
+        else:
             reasons[entry.id] = "Not in this model's file"
-        elif not met:
-            reasons[entry.id] = "No current records"
-        elif missed := [name for name in entry.cohort if not met[name]]:
-            reasons[entry.id] = run.manifest.inputs[missed[0]].absent
+    for key, entries in sharing.items():
+        columns = ", ".join(map(identifier, {"patient_id", *(name for e in entries for name in e.cohort)}))
+        found = rows_of(f"SELECT {columns} FROM {run.source(key)} WHERE patient_id = {literal(patient_id)}")
+        for entry in entries:
+            if not found:
+                reasons[entry.id] = "No current records"
+            elif missed := [name for name in entry.cohort if not found[0][name]]:
+                reasons[entry.id] = run.manifest.inputs[missed[0]].absent
     return reasons
 
 

@@ -61,7 +61,8 @@ class Run:
         return self.manifest.inputs if entry.origin == "records" else entry.own_inputs
 
     def inputs_source(self, model_id: str) -> str:
-        return self.source("inputs", None if self.entry(model_id).origin == "records" else model_id)
+        entry = self.entry(model_id)
+        return self.source(entry.inputs_file, None if entry.origin == "records" else model_id)
 
     def analyses(self, model_id: str) -> list[Analysis]:
         """The study's analyses from when the model was fitted, then those of this run's list."""

@@ -57,12 +57,17 @@ def digests(connection: sqlite3.Connection, patient_ids: Sequence[str]) -> list[
     return [hmac.digest(secret, patient_id.encode(), "sha256").hex() for patient_id in patient_ids]
 
 
-def erased_among(workspace: Path, patient_ids: Sequence[str]) -> set[str]:
+def anyone_erased(workspace: Path) -> bool:
     if not (workspace / FILE_NAME).exists():
+        return False
+    with database(workspace) as connection:
+        return connection.execute("SELECT 1 FROM forgotten").fetchone() is not None
+
+
+def erased_among(workspace: Path, patient_ids: Sequence[str]) -> set[str]:
+    if not anyone_erased(workspace):
         return set()
     with database(workspace) as connection:
         forgotten = {row[0] for row in connection.execute("SELECT digest FROM forgotten")}
-        if not forgotten:
-            return set()
         pairs = zip(patient_ids, digests(connection, patient_ids), strict=True)
         return {patient_id for patient_id, digest in pairs if digest in forgotten}

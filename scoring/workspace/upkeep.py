@@ -72,7 +72,7 @@ def prune(workspace: Path, keep: int) -> list[Run]:
             # First, as its absence is what marks the run as pruned.
             run.file("patients.parquet").unlink(missing_ok=True)
             for path in run.folder.rglob("*.parquet"):
-                if path.stem in BULKY:
+                if path.stem.split("-")[0] in BULKY:
                     path.unlink()
         return pruned
 

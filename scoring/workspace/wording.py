@@ -13,7 +13,7 @@ def is_unknown(value: Any) -> bool:
 def shown_value(info: InputInfo, value: Any) -> str:
     """The value alone, for a table of inputs."""
     if is_unknown(value):
-        return "Not recorded"
+        return "None" if info.never else "Not recorded"
     if info.kind == "flag":
         return "Yes" if value else "No"
     if info.kind == "category":
@@ -26,7 +26,7 @@ def shown_value(info: InputInfo, value: Any) -> str:
 def described(info: InputInfo, value: Any) -> str:
     """A phrase that stands alone: "3 emergency admissions in the last year"."""
     if is_unknown(value):
-        return f"{info.label}: not recorded"
+        return info.never or f"{info.label}: not recorded"
     if info.kind != "category" and not value and info.absent:
         return info.absent
     if not info.phrase or (info.kind == "flag" and not value):

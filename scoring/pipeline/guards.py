@@ -1,0 +1,75 @@
+"""Stops an extract that would publish wrong lists: one of another population, or with parts missing."""
+
+from collections.abc import Iterator
+from datetime import date, timedelta
+
+from scoring.errors import InputError
+from scoring.records.quality import Feed
+from scoring.records.records import Records
+from scoring.workspace.manifest import FeedInfo
+from scoring.workspace.run import Run
+
+LARGEST_CHANGE = 0.2
+# Counts below this swing widely by chance.
+FEWEST_ROWS = 200
+FEWEST_PATIENTS = 20
+LONGEST_GAP = timedelta(days=31)
+
+
+def check_extract(records: Records, live: Run | None, accept_changes: bool) -> None:
+    latest = max((feed.complete_to for feed in records.feeds.values()), default=records.as_of)
+    if records.as_of - latest > LONGEST_GAP:
+        raise InputError(
+            f"The records end on {latest}, so on {records.as_of} everyone would look well. Use --as-of {latest}."
+        )
+    if live is None:
+        return
+    if live.manifest.simulated != records.settings.simulated:
+        raise InputError("Simulated and real patients may not share a workspace. Use another --workspace.")
+    if accept_changes or not live.manifest.from_records or records.as_of < live.manifest.as_of:
+        return
+    if changes := [*_changed_people(records, live), *_changed_volumes(records, live)]:
+        raise InputError(
+            f"This extract differs sharply from that of the last run ({live.manifest.as_of}):\n"
+            + "".join(f"  - {change}\n" for change in changes)
+            + "Check that it is the full history, with the same ids. If the change is real, add --accept-changes."
+        )
+
+
+def _changed_people(records: Records, live: Run) -> Iterator[str]:
+    both = f"(FROM {live.source('patients')} WHERE in_records) AS before FULL JOIN people AS now USING (patient_id)"
+    gone = "before.in_records AND before.status IS NULL AND now.person IS NULL"
+    [(known, lost, added, changed)] = records.con.sql(
+        f"SELECT count(before.in_records), count(*) FILTER ({gone}), count(*) FILTER (before.in_records IS NULL), "
+        "count(*) FILTER (before.sex <> now.sex OR abs(before.birth_date - now.birth_date) > 2 * 366) "
+        f"FROM {both}"
+    ).fetchall()
+    years = max(1, (records.as_of - live.manifest.as_of).days / 365)
+    if lost > LARGEST_CHANGE * known:
+        yield f"{lost:,} of the last run's {known:,} patient ids are missing."
+    elif emptied := records.con.sql(
+        f"SELECT before.practice FROM {both} WHERE before.practice NOT NULL GROUP BY 1 "
+        f"HAVING count(*) >= {FEWEST_PATIENTS} AND count(*) FILTER ({gone}) > count(*) / 2 ORDER BY 1"
+    ).fetchall():
+        yield f"Most patients are missing from: {', '.join(practice for (practice,) in emptied[:10])}."
+    if added > LARGEST_CHANGE * known * years:
+        yield f"{added:,} patient ids are new, beside the last run's {known:,}."
+    if changed > LARGEST_CHANGE / 4 * known:
+        yield f"{changed:,} ids now have another sex or year of birth, as if they had been given to other people."
+
+
+def _changed_volumes(records: Records, live: Run) -> Iterator[str]:
+    for name, before in live.manifest.feeds.items():
+        now = records.feeds.get(name)
+        if before.rows < FEWEST_ROWS:
+            continue
+        if now is None:
+            yield f"There are no {name} rows; the last run had {before.rows:,}."
+            continue
+        ratio = _daily(now, records.as_of) / _daily(before, live.manifest.as_of)
+        if abs(ratio - 1) > LARGEST_CHANGE:
+            yield f"There are {abs(ratio - 1):.0%} {'more' if ratio > 1 else 'fewer'} {name} rows a month."
+
+
+def _daily(feed: Feed | FeedInfo, as_of: date) -> float:
+    return feed.rows / max((as_of - feed.first).days, 1)

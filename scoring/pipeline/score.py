@@ -1,0 +1,158 @@
+"""`riskboard score`: tables to a published run."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
+
+from scoring.errors import InputError
+from scoring.features.source import FeatureSource
+from scoring.fitting.recipe import Recipe
+from scoring.fitting.results import Refused, Trained
+from scoring.pipeline.choice import Choice, borrow, choose, known_recipes
+from scoring.pipeline.entries import add_frozen, add_supplied, add_trained
+from scoring.pipeline.figures import write_comparisons
+from scoring.pipeline.follow_up import first_reviews, write_before_after
+from scoring.pipeline.guards import check_extract
+from scoring.pipeline.model_scores import publish_risks
+from scoring.pipeline.monitoring import write_monitoring
+from scoring.pipeline.people import People, write_history, write_known
+from scoring.pipeline.request import Request
+from scoring.pipeline.risks import Scorer
+from scoring.progress import say, step
+from scoring.records.load import load_records
+from scoring.studies.listed import describe_list
+from scoring.workspace.directory import write_directory
+from scoring.workspace.manifest import FeedInfo, InputInfo, Manifest, Unit
+from scoring.workspace.publish import publish, writing
+from scoring.workspace.run import ANALYSES, Run, live_run
+from scoring.workspace.status import anyone_erased, erased_among
+
+
+def score_tables(request: Request) -> Run:
+    workspace = request.workspace
+    with writing(workspace) as scratch:
+        live = live_run(workspace)
+        recipes = known_recipes(request, live)
+        with step("Reading the tables"):
+            erased = partial(erased_among, workspace) if anyone_erased(workspace) else None
+            records = load_records(request.tables, scratch, request.as_of, erased)
+        with records.con:
+            check_extract(records, live, request.accept_changes)
+            with step("Grouping clinical codes"):
+                people = People(FeatureSource(records, request.engine))
+            draft = Run(workspace.resolve(), scratch / "run", _manifest(people.source))
+            draft.folder.mkdir()
+            looking_back = bool(live and live.manifest.from_records and records.as_of < live.manifest.as_of)
+            scorers, used = _gather_models(
+                draft, request, choose(request, recipes, people.source, live), people, live
+            )
+            _score(draft, scorers, used, people, None if looking_back else live)
+            with step("Writing patients' details"):
+                write_known(people, live, scratch / "known.parquet")
+                write_history(people.source, draft)
+                _write_quality(draft, people.source)
+        with step("Publishing"):
+            if live and not looking_back:
+                draft.manifest.previous_run = live.manifest.run_id
+                add_supplied(draft, live)
+            write_directory(draft, scratch / "known.parquet")
+            run = publish(draft, go_live=not looking_back)
+    for notice in run.manifest.notices:
+        say(notice)
+    if live and looking_back:
+        say(
+            f"Kept as run {run.manifest.run_id}, but not made live: the live run is later ({live.manifest.as_of})."
+        )
+    return run
+
+
+def _gather_models(
+    draft: Run, request: Request, choice: Choice, people: People, live: Run | None
+) -> tuple[list[Scorer], dict[str, Recipe]]:
+    manifest, source = draft.manifest, people.source
+    scorers, recipes = [], {}
+    for stored in choice.frozen if live else []:
+        entry = add_frozen(draft, live, stored.recipe.id, choice.recipes.get(stored.recipe.id))
+        scorers.append(Scorer(entry, stored.model))
+        recipes[entry.id] = stored.recipe
+    for result in _fit(choice, source):
+        recipe = result.recipe
+        if isinstance(result, Trained):
+            scorers.append(Scorer(add_trained(draft, result, people), result.model))
+            recipes[recipe.id] = recipe
+        elif recipe.id in request.models:
+            raise InputError(f"The model '{recipe.id}' cannot be run. {result.reason}")
+        else:
+            manifest.refused[recipe.id] = result.reason
+    if not scorers:
+        reasons = "".join(f"\n  {model_id}: {reason}" for model_id, reason in manifest.refused.items())
+        raise InputError(f"These tables support no model.{reasons}")
+    order = {model_id: position for position, model_id in enumerate(choice.recipes)}
+    scorers.sort(key=lambda scorer: order.get(scorer.entry.id, len(order)))
+    for entry, _ in scorers:
+        manifest.models[entry.id] = entry
+        for name in entry.stored_inputs:
+            if name not in manifest.inputs:
+                manifest.inputs[name] = InputInfo.model_validate(source.catalogue[name], from_attributes=True)
+    with step("Comparing models"):
+        write_comparisons(draft, recipes.keys() - {stored.recipe.id for stored in choice.frozen})
+    return scorers, recipes
+
+
+def _fit(choice: Choice, source: FeatureSource) -> Iterator[Trained | Refused]:
+    from scoring.studies.training import train
+
+    total = len(choice.borrowed) + len(choice.to_fit)
+    results = chain((borrow(stored, source) for stored in choice.borrowed), train(choice.to_fit, source))
+    if total:
+        with step("Fitting and validating"):
+            for done, result in enumerate(results, 1):
+                yield result
+                say(f"  {done}/{total} {result.recipe.id}: {getattr(result, 'reason', 'fitted')}")
+
+
+def _score(
+    draft: Run, scorers: list[Scorer], recipes: dict[str, Recipe], people: People, live: Run | None
+) -> None:
+    with step("Scoring patients and their trends"):
+        for inputs_file in sorted({entry.inputs_file for entry, _ in scorers}):
+            sharing = [scorer for scorer in scorers if scorer.entry.inputs_file == inputs_file]
+            for model_id, risks in publish_risks(draft, people, sharing, live).items():
+                analyses = describe_list(recipes[model_id], people.summary().loc[risks.persons], risks.risk)
+                draft.file("list_analyses.json", model_id).write_bytes(ANALYSES.dump_json(analyses))
+    if live:
+        with step("Checking earlier predictions"):
+            reviewed_at = first_reviews(draft, people)
+            for entry, _ in scorers:
+                write_monitoring(draft, entry, recipes[entry.id], people, live)
+                if entry.featured:
+                    write_before_after(draft, entry, recipes[entry.id], people, live, reviewed_at)
+
+
+def _manifest(source: FeatureSource) -> Manifest:
+    records = source.records
+    practices = records.con.sql("SELECT id, name, region, merged_into FROM practices ORDER BY id").fetchall()
+    hospitals = records.con.sql("SELECT id, name, region FROM hospitals ORDER BY id").fetchall()
+    stopped = [f"{each.unit}: no {each.feed} records since {each.since}." for each in records.quality.stopped]
+    return Manifest(
+        as_of=records.as_of,
+        from_records=True,
+        simulated=records.settings.simulated,
+        feeds={name: FeedInfo(**feed.model_dump()) for name, feed in records.feeds.items()},
+        provides=sorted(source.provides),
+        file_hashes=dict(records.file_hashes),
+        practices={
+            key: Unit(name=name or key, region=region, merged_into=into)
+            for key, name, region, into in practices
+        },
+        hospitals={key: Unit(name=name or key, region=region) for key, name, region in hospitals},
+        notices=[*stopped, *source.notices],
+    )
+
+
+def _write_quality(draft: Run, source: FeatureSource) -> None:
+    report = source.records.quality.model_dump(mode="json") | {"code_coverage": source.code_coverage}
+    draft.file("quality.json").write_text(json.dumps(report), encoding="utf-8")
+    shutil.copyfile(source.records.set_aside, draft.file("set-aside.csv"))
