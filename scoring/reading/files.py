@@ -54,4 +54,5 @@ def find_files(folder: Path, settings: Settings) -> dict[str, list[tuple[str, La
 
 def _named_after(name: str, table: str) -> bool:
     """encounters.csv, Encounters 2018.xlsx, encounters_part2.csv.gz, encounters/0001.parquet."""
-    return re.match(rf"{table}(?![a-z])", name.lower()) is not None
+    singular = "diagnosis" if table == "diagnoses" else table[:-1]
+    return re.match(rf"{table}(?![a-z])|{singular}[./]", name.lower()) is not None

@@ -112,7 +112,8 @@ def _value(i: int, field: Field, odd: bool, table: Table, layout: Layout) -> tup
     reason, fix = {
         "date": (
             "not a date",
-            f'Write it as 2018-12-31, or set date_formats.{column.name} = "%d%m%Y" {recode}.',
+            f'Write it as 2018-12-31, or set date_formats.{column.name} {recode}: a format such as "%d%m%Y", '
+            'or "excel" for serial numbers such as 43465.',
         ),
         "number": ("not a number", f"Correct it, or list it under missing {recode}."),
     }.get(column.kind) or (
@@ -130,7 +131,7 @@ def _value(i: int, field: Field, odd: bool, table: Table, layout: Layout) -> tup
             value = f"CASE WHEN {value} < '1900-01-02' THEN TIMESTAMP '1900-01-02' ELSE {value} END"
         blank = f"({value})::DATE IN ({listed(stand_ins)})"
         if not column.required:
-            blank += f" OR {value} >= '{dates.LAST_REAL}'"
+            blank += f" OR {value} >= '{dates.FAR_FUTURE}'"
         possible = f"{value} BETWEEN '{dates.FIRST_REAL}' AND '{dates.LAST_REAL}'"
         fix = f"Correct it, or add it to placeholder_dates in {SETTINGS_FILE}."
         checks.append(

@@ -17,6 +17,7 @@ from scoring.reading.problems import ReadFile, row_number, start_ledger
 from scoring.reading.rows import read_rows
 from scoring.reading.settings import Layout, read_settings
 from scoring.reading.sources import Source, open_sources
+from scoring.reading.spellings import unify_case
 from scoring.reading.tables import SCORES, Column, Table, plain
 from scoring.sql import connect, identifier
 
@@ -33,16 +34,17 @@ def read_scores(path: Path) -> pd.DataFrame:
             source = files[rows.index[0][0]].source
             return f"{source.name}, row {row_number(con, source, rows.index[0][1])}"
 
+        headed, signed = _says_percent(files[0].headers["risk"]), _has_percent_signs(con, files)
         if len(over := frame[frame.risk > 1]):
             # A few values above 1 among probabilities are slips, and must not shrink everyone else's risk.
             percentages = len(over) > 0.1 * len(frame) and over.risk.max() > 2 and len(over) > 1
-            if not (percentages or _says_percent(files[0].headers["risk"])):
+            if signed or not (percentages or headed):
                 raise InputError(
                     f"{place(over)}: risk is {over.risk.iloc[0]:g}, but most risks are from 0 to 1. Correct "
                     'it or, if all are percentages, head the column "risk %".'
                 )
             say(f"{path.name}: risk is read as a percentage.")
-        if len(over) or (_says_percent(files[0].headers["risk"]) and not _has_percent_signs(con, files)):
+        if len(over) or (headed and not signed):
             frame["risk"] = (frame.risk / 100).round(15)
         if frame.patient_id.duplicated().any():
             repeats = frame.duplicated()
@@ -139,8 +141,10 @@ def _numeric(
 
 
 def _frame(con: duckdb.DuckDBPyConnection, file: ReadFile) -> pd.DataFrame:
-    columns = ", ".join(map(identifier, ("file", "row", *file.headers, *file.other_columns)))
-    frame = con.execute(f'SELECT {columns} FROM {file.view} ORDER BY "row"').df().set_index(["file", "row"])
+    con.execute(f"CREATE OR REPLACE TABLE whole AS FROM {file.view}")
+    for label in {"practice", "region", "hospital"} & set(file.headers):
+        unify_case(con, "whole", label)
+    frame = con.execute('FROM whole ORDER BY "row"').df().set_index(["file", "row"])
     if "outcome" in frame:
         frame["outcome"] = frame.outcome.astype("boolean").astype("Int8")
     # A column that is itself called outcome or risk, while another was chosen for that, keeps apart.

@@ -75,8 +75,13 @@ class Settings(Spelling):
         ]
 
 
+def settings_path(folder: Path) -> Path:
+    in_any_case = "".join(f"[{letter}{letter.upper()}]" for letter in SETTINGS_FILE)
+    return min(folder.glob(in_any_case), default=folder / SETTINGS_FILE)
+
+
 def read_settings(folder: Path) -> Settings:
-    path = folder / SETTINGS_FILE
+    path = settings_path(folder)
     try:
         written = tomllib.loads(path.read_text("utf-8-sig")) if path.is_file() else {}
     except (tomllib.TOMLDecodeError, UnicodeError, OSError) as error:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from scoring.reading.tables import Column
 from scoring.sql import literal
 
-SPACES = "' \t\u00a0\u202f\u200b\ufeff'"
+SPACES = "' \t\u200b\ufeff'"
 NULLS = ("", "NULL", "null", "Null", "\\N", "#N/A", "N/A", "n/a", "NaN", "nan", "<NA>", "(null)")
 # Where a date, number or code is expected, these can only mean "no value". As text, NA is a region.
 BLANKS = (*NULLS, "NA", "na", "NaT", "None", "none", "-", "--", "\u2013", "\u2014", ".", "?")
@@ -21,9 +21,11 @@ def listed(values: Iterable[object]) -> str:
 
 
 def trimmed(text: str) -> str:
-    """DuckDB's trim walks every character, so only values that may need it get it."""
-    return f"""CASE WHEN {text} < '!' OR {text} > '~' OR suffix({text}, ' ') OR suffix({text}, '\t')
-        OR suffix({text}, '\u00a0') THEN trim({text}, {SPACES}) ELSE {text} END"""
+    """Also evens out accents and no-break spaces. That is slow, so only values that may need it get it."""
+    evened = rf"regexp_replace(nfc_normalize({text}), '[\x00\x{{a0}}\x{{202f}}]', ' ', 'g')"
+    return f"""CASE WHEN strlen({text}) = 0 THEN '' WHEN {text} < '!' OR strlen({text}) <> length({text})
+        OR suffix({text}, ' ') OR suffix({text}, '\t') OR suffix({text}, chr(0))
+        THEN trim({evened}, {SPACES}) ELSE {text} END"""
 
 
 def as_text(text: str, column: Column, missing: list[str]) -> str:

@@ -5,7 +5,7 @@ from datetime import date
 import duckdb
 
 from scoring.records.places import build_distances
-from scoring.records.spellings import unify_case
+from scoring.reading.spellings import unify_case
 
 SAME_VISIT_HOURS = 6
 TRANSFER_HOURS = 6

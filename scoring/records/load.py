@@ -10,7 +10,7 @@ import duckdb
 from scoring.reading.files import find_files, is_data, visible_files
 from scoring.reading.folder import Erased, read_folder
 from scoring.reading.problems import ReadFile
-from scoring.reading.settings import SETTINGS_FILE, read_settings
+from scoring.reading.settings import read_settings, settings_path
 from scoring.records import events
 from scoring.records.accounting import count_tables, write_problems
 from scoring.records.activity import measure_activity
@@ -80,7 +80,7 @@ def load_records(
     notices += [
         f"{name} is not read: its name matches no table."
         for name in visible_files(folder)
-        if is_data(name) and name not in used
+        if is_data(name) and name not in used and "/" not in name
     ]
     quality = Quality(
         tables=tables,
@@ -136,7 +136,7 @@ def _hashes(folder: Path, used: set[str]) -> dict[str, str]:
         with (folder / name).open("rb") as stream:
             return hashlib.file_digest(stream, "sha256").hexdigest()
 
-    site = [path.relative_to(folder).as_posix() for path in (folder / SETTINGS_FILE, *folder.glob("codes/*"))]
+    site = [path.relative_to(folder).as_posix() for path in (settings_path(folder), *folder.glob("codes/*"))]
     names = sorted(name for name in {*used, *site} if (folder / name).is_file())
     with ThreadPoolExecutor() as pool:
         return dict(zip(names, pool.map(digest, names), strict=True))

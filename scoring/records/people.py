@@ -7,7 +7,7 @@ import duckdb
 from scoring.errors import InputError
 from scoring.reading.problems import ReadFile, too_many
 from scoring.reading.tables import PERSONAL
-from scoring.records.spellings import unify_case
+from scoring.reading.spellings import unify_case
 
 DETAILS = [column.name for column in PERSONAL if column.name not in ("death_date", "opted_out")]
 
@@ -23,7 +23,13 @@ def identify_people(con: duckdb.DuckDBPyConnection, files: list[ReadFile], as_of
     latest["age"] = f"arg_max({born}, (start, age)) FILTER ({so_far} AND age IS NOT NULL)"
     latest["death_date"] = "min(death_date)"
     latest["opted_out"] = "arg_max(opted_out, (start, opted_out))"
-    carried = {name: value for name, value in latest.items() if name in on_encounters}
+    # A gap in the patients table is itself information (no practice, say), so encounters do not fill it.
+    on_patients = {name for file in files if file.table == "patients" for name in file.headers}
+    settled = on_patients - {"sex", "birth_date", "death_date", "opted_out"}
+    undated = "FROM read_patients WHERE birth_date IS NULL AND birth_year IS NULL LIMIT 1"
+    if listed and not con.execute(undated).fetchall():
+        settled.add("age")
+    carried = {name: value for name, value in latest.items() if name in on_encounters - settled}
     columns = "".join(f", {value} AS {name}" for name, value in carried.items())
     short_years = any(file.short_birth_years for file in files)
     con.execute(f"""CREATE TABLE work_seen AS SELECT patient_id, min(start)::DATE AS first_seen {columns}
