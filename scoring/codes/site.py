@@ -148,15 +148,15 @@ def _rule(scheme: str, group: str, system: str, text: str, last: str = "") -> Ru
     if system == "snomed" and rule.first != rule.last:
         raise InputError(f"{text!r} is a range. List SNOMED codes one by one.")
     if rule.first[: len(rule.last)] > rule.last:
-        raise InputError(f"the range {text!r} holds no codes. Put the lower end first;")
+        raise InputError(f"the range {text!r} holds no codes. Put the lower end first.")
     return rule
 
 
 def _check_shape(system: str, code: str, written: str) -> None:
     if not re.fullmatch(SHAPES[vocabulary(system)], code):
         raise InputError(
-            f"{written!r} is not valid in {system}. Check the system column, and that no spreadsheet has turned "
-            "the code into a number."
+            f"{written!r} is not valid in {system}. Check the system column, and that no "
+            "spreadsheet has turned the code into a number."
         )
 
 

@@ -134,7 +134,8 @@ def test_icpc2_against_the_finnish_map(check):
         left, right = (rows[rows.scheme == scheme].groupby("code").grp.agg(set) for rows in (ours, direct))
         pairs = [(left.get(row.icpc2), right.get(row.primary_icd10)) for row in theirs.itertuples()]
         assert share(f"ICPC-2, {scheme}", (a == b for a, b in pairs)) > floor
-        share(f"ICPC-2, {scheme}, where either has a group", (a == b for a, b in pairs if a or b))
+        if scheme in ("charlson", "condition"):
+            share(f"ICPC-2, {scheme}, where either has a group", (a == b for a, b in pairs if a or b))
 
 
 def test_who_codes_against_the_derived_ccs_table(check):
