@@ -37,7 +37,7 @@ class Design:
 def encode_inputs(spec: Spec, frame: pd.DataFrame, kinds: Mapping[str, str]) -> dict[str, Encoded]:
     entries = spec.inputs + [Input(name=name, form="category") for name in spec.offsets]
     encoded = {e.name: encode(e, frame[e.name], kinds.get(e.name, "amount"), spec) for e in entries}
-    return {name: one for name, one in encoded.items() if one}
+    return {name: one for name, one in encoded.items() if one and not one.constant}
 
 
 def build_design(

@@ -15,13 +15,18 @@ FEWEST_IN_CATEGORY = 5
 FEWEST_IN_SEGMENT = 60
 MOST_SEGMENTS = 3
 MOST_SEGMENTS_ON_REQUEST = 10
-ROWS_FOR_KNOTS = 50_000
+ROWS_FOR_KNOTS = 20_000
 
 
 @dataclass(frozen=True)
 class Encoded:
     encoding: Encoding
     factors: list[Factor]
+
+    @property
+    def constant(self) -> bool:
+        one_value = self.encoding.levels is None and self.encoding.low == self.encoding.high
+        return one_value and all(factor.shape != "missing" for factor in self.factors)
 
 
 def encode(entry: Input, series: pd.Series, kind: str, spec: Spec) -> Encoded | None:
@@ -80,14 +85,14 @@ def curve(name: str, known: np.ndarray, kind: str, most_segments: int) -> list[F
     deviation = sample - sample.mean()
     skewed = not signed and kind != "share" and np.mean(deviation**2 * deviation) > deviation.std() ** 3
     factors = [Factor(input=name, shape="log" if skewed else "linear")]
-    if not signed and np.mean(sample == 0) > 0.1 and len(np.unique(sample)) > 2:
+    if not signed and np.mean(sample == 0) > 0.1 and np.count_nonzero(np.diff(sample)) > 1:
         # Having none of something differs in kind from having a little.
         sample = sample[sample > 0]
         if len(sample) >= FEWEST_IN_SEGMENT:
             factors.append(Factor(input=name, shape="any"))
     segments = min(most_segments, len(sample) // FEWEST_IN_SEGMENT)
     if segments > 1:
-        knots = np.unique(np.quantile(sample, np.linspace(0.005, 0.995, segments + 1), method="nearest"))
+        knots = np.unique(sample[(np.linspace(0.005, 0.995, segments + 1) * len(sample)).astype(int)])
         if len(knots) > 2:
             factors += [Factor(input=name, shape="ramp", start=a, end=b) for a, b in pairwise(knots.tolist())]
     return factors

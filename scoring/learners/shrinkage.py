@@ -18,7 +18,7 @@ USUAL = {"flag": 0.1, "level": 0.1, "offset": 0.1, "trend": 0.1, "bend": 0.05, "
 UNSHRUNK = 1e4
 # How many coefficients' worth of evidence the usual spread has for a group, and the group's for a term.
 TRUST_IN_USUAL = 1.0
-TRUST_IN_GROUP = 4.0
+TRUST_IN_GROUP = 8.0
 ROUNDS = 3
 UPDATES_IN_ROUND = 3
 CLOSE_ENOUGH = 1e-4
@@ -99,9 +99,9 @@ def tune(design: Design, likelihood: Likelihood, start: np.ndarray) -> Optimum:
     groups, terms = groups_of(design), slice(1, len(roles) + 1)
     shared, variance = usual, usual
     params, information = start, None
-    for _ in range(ROUNDS):
+    for number in range(ROUNDS):
         precision = precision_for(design, np.sqrt(variance))
-        best = maximise(likelihood, params, precision, information, tolerance=5.0)
+        best = maximise(likelihood, params, precision, information, 5.0, final_hessian=number == 0)
         params, information = best.params, best.information
         pull = information @ params + likelihood.score(params)
         before = variance

@@ -28,7 +28,13 @@ class Column:
         return by_value if self.codes is None else by_value.take(self.codes)
 
     def totals(self, by_row: np.ndarray) -> np.ndarray:
-        return by_row if self.codes is None else np.bincount(self.codes, by_row, len(self.values))
+        if self.codes is None:
+            return by_row
+        # Adding to one total over and over is slow, and most rows have the first value.
+        rows = np.flatnonzero(self.codes != 0)
+        totals = np.bincount(self.codes[rows], by_row[rows], len(self.values)).astype(float)
+        totals[0] = by_row.sum() - totals.sum() if len(rows) < len(by_row) else 0
+        return totals
 
     @property
     def known(self) -> np.ndarray:
