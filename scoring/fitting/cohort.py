@@ -15,7 +15,6 @@ from scoring.workspace.manifest import FlowStep
 
 PEOPLE_PER_BATCH = 500_000
 MONTHS_BETWEEN_ENTRIES = 6
-HOSPITAL_CARE = ("outpatient_visits", "ed_visits", "admissions")
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Cohort:
 
     def batches(self, names: Sequence[str]) -> Iterator[pd.DataFrame]:
         """Everyone's inputs, in order, in pieces that fit in memory."""
-        (population,) = self.source.records.con.sql("SELECT count(*) FROM people").fetchall()[0]
+        population = _population(self.source)
         if population <= PEOPLE_PER_BATCH:
             yield self._at_once(list(names))
             return
@@ -50,7 +49,7 @@ class Cohort:
             span = range(start, min(start + PEOPLE_PER_BATCH, population))
             people = self.people[slice(*self.people.searchsorted([span.start, span.stop]))]
             if len(people) and self.entries is None:
-                yield self.source.features(self.period.index, list(names), span).loc[people]
+                yield _features(self.source, self.period, names, span).loc[people]
             elif len(people):
                 yield self._at_entry(list(names), people)
 
@@ -63,14 +62,16 @@ class Cohort:
 
     def count(self, outcome: str, months: int) -> np.ndarray:
         """Another outcome's value for each person, over the months after the index date."""
-        key, index = f"{outcome} in {months}", self.period.index
-        if key not in self._held:
-            self._held[key] = self.source.outcome(outcome, index, add_months(index, months))["value"]
-        return self._held[key].loc[self.people].to_numpy()
+        index = self.period.index
+        return (
+            self.source.outcome(outcome, index, add_months(index, months))["value"]
+            .loc[self.people]
+            .to_numpy()
+        )
 
     def _at_once(self, names: list[str]) -> pd.DataFrame:
         if self.entries is None:
-            return self.source.features(self.period.index, names).loc[self.people]
+            return _features(self.source, self.period, names).loc[self.people]
         # The source keeps what it built for a date, but not for a set of entries.
         if new := [name for name in names if name not in self._held]:
             self._held.update(self._at_entry(new, self.entries.index).items())
@@ -78,12 +79,13 @@ class Cohort:
 
     def _at_entry(self, names: list[str], people: pd.Index) -> pd.DataFrame:
         assert self.entries is not None
-        return self.source.features_at(_as_frame(self.entries.loc[people]), names).loc[people]
+        entries = _as_frame(self.entries.loc[people])
+        return self.source.features_at(entries, names, self.period.history_months).loc[people]
 
 
 def select_cohort(recipe: Recipe, source: FeatureSource, period: Period) -> Cohort:
     """Everyone who meets the criteria on the index date."""
-    people, flow = _eligible(recipe, source, period.index)
+    people, flow = _eligible(recipe, source, period)
     followed = source.outcome(recipe.outcome.name, period.index, period.end).loc[people]
     cohort = Cohort(source, period, _horizon_days(recipe, period.index), followed, flow)
     if not recipe.survival:
@@ -91,8 +93,7 @@ def select_cohort(recipe: Recipe, source: FeatureSource, period: Period) -> Coho
         stayed = ~followed["left"] | followed["died"]
         cohort = _keep(cohort, stayed.to_numpy(), "Did not leave before the horizon")
     if recipe.require_later_care:
-        kinds = [name for name in HOSPITAL_CARE if not source.lacking(name)]
-        seen = np.any([cohort.count(name, recipe.horizon_months) > 0 for name in kinds], axis=0)
+        seen = cohort.count("hospital_contacts", recipe.horizon_months) > 0
         cohort = _keep(cohort, seen, "Had hospital care before the horizon")
     return cohort
 
@@ -103,18 +104,18 @@ def training_cohort(recipe: Recipe, source: FeatureSource, period: Period) -> Co
     if len(dates) < 2:
         return select_cohort(recipe, source, period)
     steps = ["Alive", *(source.catalogue[name].label for name in recipe.cohort)]
-    (population,) = source.records.con.sql("SELECT count(*) FROM people").fetchall()[0]
+    population = _population(source)
     furthest = np.zeros(population, np.int8)
     entry = np.full(population, np.datetime64("NaT"), "datetime64[s]")
     for day in reversed(dates):
-        criteria = source.features(day, recipe.cohort)
+        criteria = _features(source, replace(period, index=day), recipe.cohort)
         met = criteria.to_numpy(dtype=bool).cumprod(axis=1).sum(axis=1) + 1
         people = criteria.index.to_numpy()
         furthest[people] = np.maximum(furthest[people], met)
         entry[people[met == len(steps)]] = np.datetime64(day)
     flow = [FlowStep(label=label, remaining=int((furthest > at).sum())) for at, label in enumerate(steps)]
     entries = pd.Series(entry).rename_axis("person").dropna()
-    if entries.nunique() < 2 and (entries == pd.Timestamp(period.index)).all():
+    if (entries == pd.Timestamp(period.index)).all():
         return select_cohort(recipe, source, period)
     followed = source.outcome_at(recipe.outcome.name, _as_frame(entries), period.end).loc[entries.index]
     return Cohort(source, period, _horizon_days(recipe, period.index), followed, flow, entries)
@@ -138,14 +139,24 @@ def _entry_dates(recipe: Recipe, period: Period) -> list[date]:
         dates.append(day)
 
 
-def _eligible(recipe: Recipe, source: FeatureSource, index: date) -> tuple[pd.Index, list[FlowStep]]:
-    criteria = source.features(index, recipe.cohort)
+def _eligible(recipe: Recipe, source: FeatureSource, period: Period) -> tuple[pd.Index, list[FlowStep]]:
+    criteria = _features(source, period, recipe.cohort)
     meets = np.ones(len(criteria), bool)
-    flow = [FlowStep(label=f"Alive on {index}", remaining=len(criteria))]
+    flow = [FlowStep(label=f"Alive on {period.index}", remaining=len(criteria))]
     for name in recipe.cohort:
         meets &= criteria[name].to_numpy(dtype=bool)
         flow.append(FlowStep(label=source.catalogue[name].label, remaining=int(meets.sum())))
     return criteria.index[meets], flow
+
+
+def _features(
+    source: FeatureSource, period: Period, names: Sequence[str], people: range | None = None
+) -> pd.DataFrame:
+    return source.features(period.index, names, people, period.history_months)
+
+
+def _population(source: FeatureSource) -> int:
+    return len(source.records.con.table("people"))
 
 
 def _keep(cohort: Cohort, kept: np.ndarray, label: str) -> Cohort:

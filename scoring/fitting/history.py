@@ -12,6 +12,13 @@ from scoring.records.records import Feed
 GRACE = timedelta(days=7)
 LONGEST_LAG_MONTHS = 6
 CONTACT_FEEDS = ("gp", "outpatient", "ed", "inpatient", "other")
+# By view. These features change their meaning when one of these goes, though they do not need it.
+USED_IF_THERE = {
+    "conditions": ("prescriptions",),
+    "conditions_6m": ("prescriptions",),
+    "gp_types": ("gp_diagnoses",),
+    "gp_conditions": ("gp_diagnoses",),
+}
 WORDS = {
     "gp": "GP visits",
     "outpatient": "outpatient visits",
@@ -39,6 +46,16 @@ def in_words(needs: Iterable[str]) -> str:
 def feeds_of(source: FeatureSource, feature: str) -> dict[str, Feed]:
     needs = source.catalogue[feature].needs
     return {name: feed for name, feed in source.records.feeds.items() if name in needs}
+
+
+def drawn_on(source: FeatureSource, features: Iterable[str]) -> set[str]:
+    """What the features need, and what they use where it is there."""
+    chosen = [source.catalogue[name] for name in features]
+    return {need for each in chosen for need in (*each.needs, *USED_IF_THERE.get(each.view, ()))}
+
+
+def coded_months(source: FeatureSource, index: date) -> int:
+    return source.history_months(index + GRACE)
 
 
 def outcome_span(recipe: Recipe, source: FeatureSource) -> tuple[date, date]:

@@ -22,6 +22,12 @@ class Period:
 
     index: date
     end: date
+    # How far back inputs such as "ever diagnosed" look. It is the same for fitting, testing and scoring.
+    history_months: int = 24
+
+
+# A period to fit on, and a later one to test on.
+Split = tuple[Period, Period]
 
 
 @dataclass(frozen=True)
@@ -31,8 +37,7 @@ class Plan:
     kinds: dict[str, str]
     # The latest period whose outcomes are complete. The final model is fitted on it.
     period: Period
-    # A period to fit on and a later one to test on, if the history holds both.
-    split: tuple[Period, Period] | None
+    split: Split | None
     dropped: list[str]
     notices: list[str]
 
@@ -52,20 +57,14 @@ def make_plan(recipe: Recipe, source: FeatureSource) -> Plan:
     if not spec.inputs:
         raise CannotFit("The tables offer none of its inputs.")
     earliest = _earliest_index(recipe, source, first, spec)
-    period = Period(index, add_months(index, recipe.horizon_months))
-    if recipe.open_cohort_months:
-        opening = max(earliest, add_months(period.end, -recipe.open_cohort_months))
-        period = Period(min(opening, index), period.end)
-    reasons = {
-        name: reason
-        for name in source.expand(recipe.model.names)
-        if (reason := history.why_unavailable(source, name, index))
-    }
-    notices = []
-    if reasons:
-        notices.append(f"Some inputs were left out, as {'; '.join(sorted(set(reasons.values())))}.")
-    split = _split(recipe, period, earliest)
-    return Plan(recipe, spec, kinds_of(source, spec), period, split, _labels(source, reasons), notices)
+    period, split = (_open_periods if recipe.open_cohort_months else _periods)(
+        recipe, source, earliest, index
+    )
+    dropped = [name for name in source.expand(recipe.model.names) if name not in spec.names]
+    notices = _dropped_notices(source, dropped, index)
+    if "gp_diagnoses" in history.drawn_on(source, spec.names) - source.provides:
+        notices.append("GP diagnoses can't be told apart in these tables, so it uses all diagnoses.")
+    return Plan(recipe, spec, kinds_of(source, spec), period, split, _labels(source, dropped), notices)
 
 
 def available_spec(spec: Spec, source: FeatureSource, index: date) -> Spec:
@@ -81,13 +80,13 @@ def kinds_of(source: FeatureSource, spec: Spec) -> dict[str, str]:
 
 
 def _require_known_names(recipe: Recipe, source: FeatureSource) -> None:
-    families = {feature.family for feature in source.catalogue.values()}
     inputs = [
         *recipe.model.names,
+        *recipe.shown,
         *(name for pair in recipe.model.interactions for name in pair),
         *(name for each in recipe.alternatives for name in each.without + each.adding),
     ]
-    unknown = [name for name in inputs if name not in source.catalogue and name not in families]
+    unknown = [name for name in inputs if name not in source.catalogue and name not in source.families]
     unknown += [
         name
         for name in recipe.cohort
@@ -125,8 +124,8 @@ def _require_history(recipe: Recipe, source: FeatureSource, first: date, index: 
     if recipe.same_season:
         after, then = max(12, after), "12 more, to estimate on the same season a year earlier"
     raise CannotFit(
-        f"It needs {recipe.lookback_months + after} months of history ({recipe.lookback_months} of inputs, then "
-        f"{then}); the tables hold {history.months_between(first, last)}, from {first} to {last}."
+        f"It needs {recipe.lookback_months + after} months of history ({recipe.lookback_months} of inputs, "
+        f"then {then}); the tables hold {history.months_between(first, last)}, from {first} to {last}."
     )
 
 
@@ -139,17 +138,39 @@ def _earliest_index(recipe: Recipe, source: FeatureSource, first: date, spec: Sp
     return max(dates)
 
 
-def _split(recipe: Recipe, period: Period, earliest: date) -> tuple[Period, Period] | None:
-    if not recipe.open_cohort_months:
-        index = _before(period.index, max(MONTHS_BETWEEN_PERIODS, recipe.horizon_months))
-        earlier = Period(index, add_months(index, recipe.horizon_months))
-        return (earlier, period) if index >= earliest - history.GRACE else None
+def _periods(
+    recipe: Recipe, source: FeatureSource, earliest: date, index: date
+) -> tuple[Period, Split | None]:
+    before = _before(index, max(MONTHS_BETWEEN_PERIODS, recipe.horizon_months))
+    has_room = before >= earliest - history.GRACE
+    months = history.coded_months(source, before if has_room else index)
+    earlier, latest = (Period(day, add_months(day, recipe.horizon_months), months) for day in (before, index))
+    return latest, (earlier, latest) if has_room else None
+
+
+def _open_periods(
+    recipe: Recipe, source: FeatureSource, earliest: date, index: date
+) -> tuple[Period, Split | None]:
+    end, gap = add_months(index, recipe.horizon_months), max(MONTHS_BETWEEN_PERIODS, recipe.horizon_months)
+    opening = min(index, max(earliest, add_months(end, -(recipe.open_cohort_months or 0))))
+    # Opening later gives each person a fuller history, which is worth it while a test period still fits.
+    months = history.coded_months(source, max(opening, add_months(end, -2 * gap)))
+    while history.coded_months(source, opening) < months:
+        opening = add_months(opening, 1)
+    whole = Period(opening, end, months)
     # A whole year to test on, where there is room, gives 12-month figures too.
-    for months in (max(12, recipe.horizon_months), recipe.horizon_months):
-        index = _before(period.end, months)
-        if add_months(period.index, max(MONTHS_BETWEEN_PERIODS, recipe.horizon_months)) <= index:
-            return Period(period.index, index), Period(index, period.end)
-    return None
+    for tested in (_before(end, gap), index):
+        if add_months(opening, gap) <= tested:
+            return whole, (Period(opening, tested, months), Period(tested, end, months))
+    return whole, None
+
+
+def _dropped_notices(source: FeatureSource, dropped: list[str], index: date) -> list[str]:
+    lacking = [need for name in dropped for need in source.lacking(name)]
+    reasons = [f"the tables lack {history.in_words(lacking)}"] if lacking else []
+    others = {history.why_unavailable(source, name, index) for name in dropped if not source.lacking(name)}
+    reasons += sorted(filter(None, others))
+    return [f"Some inputs were left out, as {'; '.join(reasons)}."] if dropped else []
 
 
 def _labels(source: FeatureSource, names: Iterable[str]) -> list[str]:

@@ -56,7 +56,6 @@ class Recipe(Section):
     limits: Names = []
 
     cohort: Names = []
-    catchment_only: bool = False
     # Fit only on people who went on to have hospital care. It cannot be known when scoring.
     require_later_care: bool = False
     outcome: OutcomeRule
@@ -73,6 +72,8 @@ class Recipe(Section):
 
     list: Literal["gp", "hospital"] = "gp"
     cutoff: str = "top-5"
+    # Features to show beside each listed patient. They are not inputs.
+    shown: Names = []
     featured: bool = False
     purpose: Literal["care", "planning", "sensitive"] = "care"
     analyses: builtins.list[AnalysisName] = []

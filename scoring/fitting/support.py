@@ -21,20 +21,22 @@ def unsupported(recipe: Recipe, source: FeatureSource) -> str | None:
 
 
 def default_recipes(recipes: Iterable[Recipe], source: FeatureSource) -> list[Recipe]:
-    """All of them, less the fallbacks wherever the history allows a full model of the same outcome."""
+    """All of them, less the fallbacks wherever a full model can be fitted."""
     recipes = list(recipes)
-    served = {r.outcome.name for r in recipes if not r.fallback and unsupported(r, source) is None}
-    return [recipe for recipe in recipes if not (recipe.fallback and recipe.outcome.name in served)]
+    full = [recipe for recipe in recipes if not recipe.fallback]
+    return full if any(unsupported(recipe, source) is None for recipe in full) else recipes
 
 
 def provenance(plan: Plan, model: Model, source: FeatureSource) -> dict[str, Any]:
     """What a later run must know to score with this model."""
-    features = [source.catalogue[name] for name in plan.recipe.cohort + model.inputs]
+    names = plan.recipe.cohort + model.inputs
+    features = [source.catalogue[name] for name in names]
     return {
         "recipe": plan.recipe.id,
         "training_index": plan.period.index.isoformat(),
         "outcomes_to": plan.period.end.isoformat(),
-        "needs": sorted({need for feature in features for need in feature.needs}),
+        "needs": sorted(history.drawn_on(source, names) & source.provides),
+        "history_months": plan.period.history_months,
         "lookback_months": max([plan.recipe.lookback_months, *(f.lookback_months for f in features)]),
         "simulated": source.records.settings.simulated,
     }
@@ -54,6 +56,8 @@ def cannot_score(recipe: Recipe, model: Model, source: FeatureSource) -> str | N
     if not history.reaches_back(first, as_of, months):
         held = history.months_between(first, as_of)
         return f"It looks back {months} months; the tables hold {held}, from {first}."
+    if history.coded_months(source, as_of) < (months := fitted_with.get("history_months", 0)):
+        return f"It was fitted with {months} months of each person's history, and the tables hold less."
     for name in recipe.cohort + model.inputs:
         if reason := history.why_unavailable(source, name, None):
             return f"It needs “{source.catalogue[name].label}”, but {reason}."

@@ -101,7 +101,7 @@ def _recipe(model_id: str, spec: Spec) -> Recipe:
         id=model_id,
         title=model_id,
         variant="Fitted from a table",
-        description="An additive model of the table's own columns, with its shrinkage tuned inside each fold.",
+        description="An additive model of the table's columns, with its shrinkage tuned inside each fold.",
         population="The patients in the table",
         outcome=OutcomeRule(name="outcome"),
         horizon_months=0,

@@ -82,7 +82,7 @@ def risk_distribution(fitted: Fitted) -> list[Analysis]:
         tabulate(
             "risk_distribution",
             "How risk is spread",
-            f"The top 10% starts at a risk of {marks['Top 10%']:.0f}%, and the top 5% at {marks['Top 5%']:.0f}%.",
+            f"The top 10% starts at a risk of {marks['Top 10%']:.0f}%, the top 5% at {marks['Top 5%']:.0f}%.",
             table,
             chart=Chart(kind="lines", label="Risk from (%)", value="People", marks=marks),
             counts=["People"],

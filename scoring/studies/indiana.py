@@ -36,7 +36,7 @@ def fixed_sensitivity(fitted: Fitted) -> list[Analysis]:
         tabulate(
             "fixed_sensitivity",
             "Accuracy at 25% sensitivity",
-            f"Adjusted PPV also counts as a hit anyone listed who went on to make {VISITS_FOR_A_HIT} or more visits.",
+            f"Adjusted PPV counts as a hit anyone listed who then made {VISITS_FOR_A_HIT} or more visits.",
             [fixed_sensitivity_row(predictions["outcome"].to_numpy(), predictions["risk"].to_numpy(), later)],
             counts=[*CELLS, HITS],
             rates=ACCURACY_RATES | {"Adjusted PPV": ([HITS], [TP, FP])},

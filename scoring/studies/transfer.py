@@ -1,11 +1,13 @@
 """Using a model that was fitted in another workspace."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from scoring.features.source import FeatureSource
 from scoring.fitting.cohort import select_cohort
 from scoring.fitting.held_out import context_columns, predict_cohort
-from scoring.fitting.history import why_unavailable
+from scoring.fitting.history import coded_months, why_unavailable
 from scoring.fitting.outcomes import leavers_rule, outcome_columns, target_of
 from scoring.fitting.plan import make_plan
 from scoring.fitting.recipe import Recipe
@@ -50,7 +52,10 @@ def transfer(recipe: Recipe, foreign_model: Model, source: FeatureSource) -> Tra
 
 def _test_locally(recipe: Recipe, model: Model, source: FeatureSource, development: Development) -> Trained:
     plan = make_plan(recipe.model_copy(update={"open_cohort_months": None}), source)
-    period = plan.period
+    months = model.provenance.get("history_months", plan.period.history_months)
+    period = replace(plan.period, history_months=months)
+    if coded_months(source, period.index) < months:
+        raise CannotFit(f"It needs {months} months of history before {period.index}.")
     for name in model.inputs:
         if reason := why_unavailable(source, name, period.index):
             raise CannotFit(f"On {period.index} it needs “{source.catalogue[name].label}”, but {reason}.")
