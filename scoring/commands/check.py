@@ -55,20 +55,20 @@ def check(
 
 def _load(tables: Path, scratch: Path, as_of: datetime | None, workspace: Path) -> "Records":
     from scoring.reading.files import UnmappedError
-    from scoring.reading.settings import SETTINGS_FILE
+    from scoring.reading.settings import SETTINGS_FILE, settings_path
     from scoring.reading.suggest import suggest_settings
     from scoring.records.load import load_records
-    from scoring.workspace.status import erased_among
+    from scoring.workspace.status import anyone_erased, erased_among
 
     try:
         return load_records(
             tables,
             scratch,
             as_of.date() if as_of else None,
-            partial(erased_among, workspace) if workspace.exists() else None,
+            partial(erased_among, workspace) if anyone_erased(workspace) else None,
         )
     except UnmappedError as error:
-        if (tables / SETTINGS_FILE).exists() or not (suggestion := suggest_settings(tables)):
+        if settings_path(tables).exists() or not (suggestion := suggest_settings(tables)):
             raise
         raise InputError(
             f"{error}\n\nA starting {SETTINGS_FILE}, guessed from the names. Check each line, and save it beside "

@@ -19,7 +19,7 @@ from scoring.reading.settings import Layout, read_settings
 from scoring.reading.sources import Source, open_sources
 from scoring.reading.spellings import unify_case
 from scoring.reading.tables import SCORES, Column, Table, plain
-from scoring.sql import connect, identifier
+from scoring.sql import connect
 
 Read = tuple[duckdb.DuckDBPyConnection, list[ReadFile], pd.DataFrame]
 # Digits that name something: 00123, or more of them than a number can hold.

@@ -4,8 +4,8 @@ from datetime import date
 
 import duckdb
 
-from scoring.records.places import build_distances
 from scoring.reading.spellings import unify_case
+from scoring.records.places import build_distances
 
 SAME_VISIT_HOURS = 6
 TRANSFER_HOURS = 6

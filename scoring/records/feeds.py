@@ -13,6 +13,7 @@ from scoring.records.quality import Feed
 
 QUIET_SHARE = 0.5  # Of the usual rate. Below it, a stretch is taken as not yet delivered.
 CERTAIN_SHORTFALL = 8  # Rows. A feed at its usual rate falls this far short under once in 20,000.
+FEWEST_ROWS = 30  # With fewer, there is no usual rate to fall short of.
 HOLIDAY_DAYS = 7
 BLOCK_DAYS = 28
 
@@ -36,8 +37,16 @@ class Daily:
         within = (block >= 0) & (block < blocks)
         return float(np.median(np.bincount(block[within], self.counts[within], blocks))) / BLOCK_DAYS
 
-    def busy_until(self, limit: int, share: float = QUIET_SHARE, certain: float = CERTAIN_SHORTFALL) -> int:
+    def busy_until(
+        self,
+        limit: int,
+        share: float = QUIET_SHARE,
+        certain: float = CERTAIN_SHORTFALL,
+        fewest: int = FEWEST_ROWS,
+    ) -> int:
         """The day after which rows fall furthest short of `share` of the usual; `limit` if chance explains it."""
+        if self.counts.sum() < fewest:
+            return limit
         rows_after = self.counts.sum() - np.cumsum(self.counts)
         shortfall = share * self.closing_rate() * (limit - self.days) - rows_after
         shortfall[rows_after > self.counts.sum() / 2] = 0  # The silence after an early stray is no ending.
@@ -84,7 +93,10 @@ def default_as_of(con: duckdb.DuckDBPyConnection, declared: dict[str, date]) -> 
     main = [name for name in main if name in ("gp", "ed", "inpatient")] or main
     if stated := [declared[name] for name in feeds if name in declared]:
         main = [name for name in main if name not in declared]
-    ends = [date.fromordinal(feeds[name].busy_until(int(feeds[name].days[-1]), certain=3)) for name in main]
+    ends = [
+        date.fromordinal(feeds[name].busy_until(int(feeds[name].days[-1]), certain=3, fewest=0))
+        for name in main
+    ]
     last = max(ends, default=date.min)
     month_end = add_months(last.replace(day=1), 1) - timedelta(1)
     if (month_end - last).days <= 3:  # A month may end on a long weekend.

@@ -6,8 +6,8 @@ import duckdb
 
 from scoring.errors import InputError
 from scoring.reading.problems import ReadFile, too_many
-from scoring.reading.tables import PERSONAL
 from scoring.reading.spellings import unify_case
+from scoring.reading.tables import PERSONAL
 
 DETAILS = [column.name for column in PERSONAL if column.name not in ("death_date", "opted_out")]
 
