@@ -41,7 +41,7 @@ def add_fitted(
         featured=recipe.featured,
         own_model=recipe.model.learner == "additive",
         purpose=recipe.purpose,
-        cohort=recipe.criteria,
+        cohort=recipe.cohort,
         inputs=model.inputs,
         notices=list(development.notices),
         recipe_hash=fingerprint(recipe),
@@ -53,7 +53,7 @@ def add_trained(draft: Run, trained: Trained, people: People) -> ModelEntry:
     recipe, model, predictions, development, analyses = trained
     entry = add_fitted(draft, recipe, model, development, "records", draft.manifest.as_of)
     entry.inputs_file = f"inputs-{history_months(model)}"
-    entry.list_note = recipe.list_note
+    entry.shown = recipe.shown
     draft.file("analyses.json", entry.id).write_bytes(ANALYSES.dump_json(analyses))
     write_performance(
         draft, entry, people.identified(predictions, development.validation_index or entry.as_of)

@@ -58,10 +58,10 @@ def add_explanations(draft: Run, models: Sequence[Explained]) -> dict[str, pd.Da
 
 
 def _reasons(draft: Run, scorer: Scorer, inputs: pd.DataFrame) -> pa.Array:
-    wording, note = draft.manifest.inputs, scorer.entry.list_note
+    wording = draft.manifest.inputs
     reasons = top_reasons(scorer.model, inputs, wording)
-    if note:
-        notes = phrases_for(inputs, [note], np.zeros(len(inputs), int), wording)
+    for name in scorer.entry.shown:
+        notes = phrases_for(inputs, [name], np.zeros(len(inputs), int), wording)
         reasons = [[first, *rest] for first, rest in zip(notes, reasons, strict=True)]
     return pa.array(reasons, WORDS)
 

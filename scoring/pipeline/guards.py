@@ -28,7 +28,7 @@ def check_extract(records: Records, live: Run | None, accept_changes: bool) -> N
         raise InputError("Simulated and real patients may not share a workspace. Use another --workspace.")
     if accept_changes or not live.manifest.from_records or records.as_of < live.manifest.as_of:
         return
-    if changes := [*_changed_people(records, live), *_changed_volumes(records, live)]:
+    if changes := [*_changed_people(records, live), *_changed_volumes(records, live), *_changed_lists(records, live)]:
         raise InputError(
             f"This extract differs sharply from that of the last run ({live.manifest.as_of}):\n"
             + "".join(f"  - {change}\n" for change in changes)
@@ -69,6 +69,12 @@ def _changed_volumes(records: Records, live: Run) -> Iterator[str]:
         ratio = _daily(now, records.as_of) / _daily(before, live.manifest.as_of)
         if abs(ratio - 1) > LARGEST_CHANGE:
             yield f"There are {abs(ratio - 1):.0%} {'more' if ratio > 1 else 'fewer'} {name} rows a month."
+
+
+def _changed_lists(records: Records, live: Run) -> Iterator[str]:
+    for name in sorted(records.file_hashes.keys() | live.manifest.file_hashes.keys()):
+        if name.startswith("codes/") and records.file_hashes.get(name) != live.manifest.file_hashes.get(name):
+            yield f"The code list {name} has changed, which changes frozen models' inputs. Consider --refit too."
 
 
 def _daily(feed: Feed | FeedInfo, as_of: date) -> float:

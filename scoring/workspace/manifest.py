@@ -70,8 +70,8 @@ class ModelEntry(BaseModel):
     inputs: list[str] = []
     # Models that look back equally far share a file of inputs.
     inputs_file: str = "inputs"
-    # A stored input that the list shows beside each patient, such as their PaHS group.
-    list_note: str = ""
+    # Stored inputs that the list shows before each patient's reasons, such as their PaHS group.
+    shown: list[str] = []
     # Wording for a model that brings its own inputs; the others use the manifest's.
     own_inputs: dict[str, InputInfo] = {}
     scored: int = 0
@@ -86,7 +86,7 @@ class ModelEntry(BaseModel):
 
     @property
     def stored_inputs(self) -> list[str]:
-        return list(dict.fromkeys(filter(None, [*self.cohort, *self.inputs, self.list_note])))
+        return list(dict.fromkeys([*self.cohort, *self.inputs, *self.shown]))
 
 
 class Unit(BaseModel):

@@ -40,7 +40,7 @@ def phrases_for(
     phrases = np.full(len(inputs), None, dtype=object)
     for position in np.unique(chosen[chosen >= 0]):
         rows, name = np.flatnonzero(chosen == position), names[position]
-        codes, values = pd.factorize(inputs[name].array[rows], use_na_sentinel=False)
+        codes, values = pd.factorize(inputs[name].values[rows], use_na_sentinel=False)
         phrases[rows] = np.array([described(wording[name], value) for value in values], dtype=object)[codes]
     return phrases
 
