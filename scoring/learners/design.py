@@ -57,7 +57,8 @@ def build_design(
     for name, one in encoded.items():
         column = read_column(frame, name, one.encoding)
         for factor, scale, values in measured(column, one.factors, weights):
-            builder.add(column.spread(values))
+            # A patient with no practice has no offset; the mean would fill every practice's column.
+            builder.add(column.spread(values * column.known if name in spec.offsets else values))
             terms.append(Term(factors=[factor]))
             scales.append(scale)
             varying[name].append((factor, scale))

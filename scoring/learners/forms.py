@@ -12,6 +12,7 @@ from scoring.models.spec import Input, Spec
 
 # Rarer categories take the average effect. This also keeps a stray name or number out of a model.
 FEWEST_IN_CATEGORY = 5
+MOST_CATEGORIES = 200
 FEWEST_IN_SEGMENT = 60
 MOST_SEGMENTS = 3
 MOST_SEGMENTS_ON_REQUEST = 10
@@ -105,6 +106,8 @@ def encode_category(entry: Input, series: pd.Series, spec: Spec) -> Encoded | No
     counts = counts[counts >= (1 if is_offset or spec.shrinkage == "none" else FEWEST_IN_CATEGORY)]
     if counts.empty:
         return None
+    if not is_offset:
+        counts = counts.nlargest(MOST_CATEGORIES).sort_index()
     levels = list(counts.index)
     if is_offset or (spec.learner == "additive" and len(levels) > 2):
         # Every level is shrunk towards the average, not towards one of them.

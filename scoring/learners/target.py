@@ -14,7 +14,7 @@ class Target:
     horizon_days: float | None = None
     # For the three-stage model: numbers of "emergency" and "preventable" admissions.
     counts: dict[str, np.ndarray] = field(default_factory=dict)
-    # How many patients each row stands for.
+    # In a sample: how many patients each row stands for.
     weights: np.ndarray | None = None
     # Equal for the rows of one patient.
     groups: np.ndarray | None = None
@@ -29,12 +29,15 @@ class Target:
 
     @property
     def design_effect(self) -> float:
-        """How many rows carry one independent row's evidence, when patients have several."""
-        if self.groups is None:
+        """How far a weighted sample, or several rows for a patient, would overstate the evidence."""
+        if self.groups is None and self.weights is None:
             return 1.0
-        residual = self.happened - self.happened.mean()
-        by_patient = np.bincount(pd.factorize(self.groups, use_na_sentinel=False)[0], residual)
-        return max(1.0, float(by_patient @ by_patient / (residual @ residual)))
+        residual = self.happened - np.average(self.happened, weights=self.weights)
+        weighted = self.row_weights * residual
+        apparent = weighted @ residual
+        if self.groups is not None:
+            weighted = np.bincount(pd.factorize(self.groups, use_na_sentinel=False)[0], weighted)
+        return max(1.0, float(weighted @ weighted / apparent)) if apparent else 1.0
 
     def take(self, rows: np.ndarray) -> "Target":
         def taken(values: np.ndarray | None) -> np.ndarray | None:

@@ -125,10 +125,12 @@ def test_many_targets_give_what_each_gives_alone(frame):
 
 
 def test_a_very_large_fit_samples_with_weights_and_stays_calibrated(frame, target, monkeypatch):
+    whole = fit(PLAIN, frame, target, KINDS)
     monkeypatch.setattr(rows, "MOST_CELLS", 8000 * len(INPUTS))
     model = fit(PLAIN, frame, target, KINDS)
     assert (model.provenance["sampled_rows"], model.patients) == (8000, 20_000)
     assert predict(model, frame).risk.mean() == pytest.approx(target.event.mean(), rel=0.03)
+    assert (estimates(model)["se"] > estimates(whole)["se"]).all()
 
 
 def test_repeating_each_patient_adds_no_evidence(frame, target):
