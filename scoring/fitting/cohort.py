@@ -22,22 +22,19 @@ class Cohort:
     source: FeatureSource
     period: Period
     horizon_days: int
-    # Indexed by person, in order, with the columns of FeatureSource.outcome.
-    followed: pd.DataFrame
+    people: pd.Index
     flow: list[FlowStep]
     # Each person's own index date, where they differ.
     entries: pd.Series | None = None
+    # The source keeps what it built for a date, but not for a set of entries.
+    _followed: dict[tuple[str, date], pd.DataFrame] = field(default_factory=dict, repr=False)
     _held: dict[str, pd.Series] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
-        return len(self.followed)
-
-    @property
-    def people(self) -> pd.Index:
-        return self.followed.index
+        return len(self.people)
 
     def take(self, rows: np.ndarray) -> "Cohort":
-        return replace(self, followed=self.followed.iloc[rows])
+        return replace(self, people=self.people[rows])
 
     def batches(self, names: Sequence[str]) -> Iterator[pd.DataFrame]:
         """Everyone's inputs, in order, in pieces that fit in memory."""
@@ -60,8 +57,18 @@ class Cohort:
         categories = [name for name in first if isinstance(first[name].dtype, pd.CategoricalDtype)]
         return pd.concat([first, *others]).astype(dict.fromkeys(categories, "category"))
 
+    def follow(self, outcome: str) -> pd.DataFrame:
+        """The columns of FeatureSource.outcome, to the end of the period."""
+        end = self.period.end
+        if self.entries is None:
+            return self.source.outcome(outcome, self.period.index, end).loc[self.people]
+        if (outcome, end) not in self._followed:
+            entered = self.entries[self.entries < pd.Timestamp(end)]
+            self._followed[outcome, end] = self.source.outcome_at(outcome, _as_frame(entered), end)
+        return self._followed[outcome, end].loc[self.people]
+
     def count(self, outcome: str, months: int) -> np.ndarray:
-        """Another outcome's value for each person, over the months after the index date."""
+        """An outcome's value for each person, over the months after the index date."""
         index = self.period.index
         return (
             self.source.outcome(outcome, index, add_months(index, months))["value"]
@@ -72,7 +79,6 @@ class Cohort:
     def _at_once(self, names: list[str]) -> pd.DataFrame:
         if self.entries is None:
             return _features(self.source, self.period, names).loc[self.people]
-        # The source keeps what it built for a date, but not for a set of entries.
         if new := [name for name in names if name not in self._held]:
             self._held.update(self._at_entry(new, self.entries.index).items())
         return pd.DataFrame({name: self._held[name] for name in names}).loc[self.people]
@@ -86,12 +92,11 @@ class Cohort:
 def select_cohort(recipe: Recipe, source: FeatureSource, period: Period) -> Cohort:
     """Everyone who meets the criteria on the index date."""
     people, flow = _eligible(recipe, source, period)
-    followed = source.outcome(recipe.outcome.name, period.index, period.end).loc[people]
-    cohort = Cohort(source, period, _horizon_days(recipe, period.index), followed, flow)
+    cohort = Cohort(source, period, _horizon_days(recipe, period.index), people, flow)
     if not recipe.survival:
         # Those with an event before they left go too: keeping only them would inflate the risk.
-        stayed = ~followed["left"] | followed["died"]
-        cohort = _keep(cohort, stayed.to_numpy(), "Did not leave before the horizon")
+        left = cohort.follow(recipe.outcome.name)["left"].to_numpy()
+        cohort = _keep(cohort, ~left, "Did not leave before the horizon")
     if recipe.require_later_care:
         seen = cohort.count("hospital_contacts", recipe.horizon_months) > 0
         cohort = _keep(cohort, seen, "Had hospital care before the horizon")
@@ -117,17 +122,15 @@ def training_cohort(recipe: Recipe, source: FeatureSource, period: Period) -> Co
     entries = pd.Series(entry).rename_axis("person").dropna()
     if (entries == pd.Timestamp(period.index)).all():
         return select_cohort(recipe, source, period)
-    followed = source.outcome_at(recipe.outcome.name, _as_frame(entries), period.end).loc[entries.index]
-    return Cohort(source, period, _horizon_days(recipe, period.index), followed, flow, entries)
+    return Cohort(source, period, _horizon_days(recipe, period.index), entries.index, flow, entries)
 
 
 def cut_short(recipe: Recipe, cohort: Cohort, period: Period) -> Cohort:
     """The cohort to train on had the data ended with an earlier period."""
     if cohort.entries is None:
         return select_cohort(recipe, cohort.source, period)
-    entries = cohort.entries[cohort.entries <= pd.Timestamp(_entry_dates(recipe, period)[-1])]
-    followed = cohort.source.outcome_at(recipe.outcome.name, _as_frame(entries), period.end)
-    return replace(cohort, period=period, followed=followed.loc[entries.index])
+    in_time = cohort.entries <= pd.Timestamp(_entry_dates(recipe, period)[-1])
+    return replace(cohort, period=period, people=cohort.entries.index[in_time])
 
 
 def _entry_dates(recipe: Recipe, period: Period) -> list[date]:

@@ -1,14 +1,15 @@
 """Validates a recipe out of sample, then fits its final model on the latest complete period."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 import pandas as pd
 
 from scoring.features.source import FeatureSource
 from scoring.fitting.cohort import Cohort, cut_short, select_cohort, training_cohort
-from scoring.fitting.held_out import context_columns, cross_validate, fit_cohort, predict_cohort
-from scoring.fitting.outcomes import leavers_rule, outcome_by, outcome_columns, target_of
+from scoring.fitting.held_out import cross_validate, fit_cohort, predict_cohort, with_outcomes
+from scoring.fitting.outcomes import leavers_rule, outcome_by, target_of
 from scoring.fitting.plan import Plan, make_plan
 from scoring.fitting.recipe import Recipe
 from scoring.fitting.results import CannotFit, Refused
@@ -38,54 +39,80 @@ class Fitted:
     development: Development
 
 
-def develop(siblings: Sequence[Recipe], source: FeatureSource) -> Iterator[Fitted | Refused]:
-    """Siblings differ only in their outcome's threshold, so they share one cohort and one design."""
-    try:
-        plan = make_plan(siblings[0], source)
-    except CannotFit as reason:
-        yield from (Refused(recipe, str(reason)) for recipe in siblings)
-        return
-    cohort = training_cohort(plan.recipe, source, plan.period)
-    recipes, targets = [], []
-    for recipe in siblings:
-        target = target_of(recipe, cohort)
-        if reason_against := too_few_events(outcome_by(target)):
-            yield Refused(recipe, reason_against)
+def develop(recipes: Iterable[Recipe], source: FeatureSource) -> Iterator[Fitted | Refused]:
+    """Recipes with the same people, dates and inputs are fitted together, on one design."""
+    alike = defaultdict(list)
+    for recipe in recipes:
+        try:
+            plan = make_plan(recipe, source)
+        except CannotFit as reason:
+            yield Refused(recipe, str(reason))
+            continue
+        rules = recipe.horizon_months, recipe.require_later_care, recipe.open_cohort_months and recipe.id
+        alike[plan.spec.model_dump_json(), plan.period, plan.split, *rules, *recipe.cohort].append(plan)
+    for plans in alike.values():
+        yield from _develop_together(plans, source)
+
+
+def _develop_together(candidates: list[Plan], source: FeatureSource) -> Iterator[Fitted | Refused]:
+    shared = candidates[0]
+    cohort = training_cohort(shared.recipe, source, shared.period)
+    plans, targets = [], {}
+    for plan in candidates:
+        target = target_of(plan.recipe, cohort)
+        if reason := too_few_events(outcome_by(target)):
+            yield Refused(plan.recipe, reason)
         else:
-            recipes.append(recipe)
-            targets.append(target)
-    if not recipes:
+            plans.append(plan)
+            targets[plan.recipe.id] = target
+    if not plans:
         return
-    validations = _on_later_period(plan, recipes, cohort)
-    if rest := [at for at, recipe in enumerate(recipes) if recipe.id not in validations]:
-        context = context_columns(plan, cohort)
-        for at, risks in zip(rest, cross_validate(plan, cohort, [targets[at] for at in rest]), strict=True):
-            predictions = pd.concat([risks, outcome_columns(cohort, targets[at]), context], axis=1)
-            validations[recipes[at].id] = Validation(cohort, predictions, None)
-    for recipe, target, model in zip(recipes, targets, fit_cohort(plan, cohort, targets), strict=True):
-        own_plan, validation = replace(plan, recipe=recipe), validations[recipe.id]
-        model.provenance |= provenance(own_plan, model, source)
-        development = _describe(own_plan, model, cohort, target, validation)
-        yield Fitted(own_plan, model, cohort, target, validation, development)
+    validations = _on_later_period(plans, cohort)
+    # Folds are stratified by outcome, so only the thresholds of one outcome can share them.
+    by_outcome = defaultdict(list)
+    for plan in plans:
+        if plan.recipe.id not in validations:
+            by_outcome[plan.recipe.outcome.name].append(plan)
+    for group in by_outcome.values():
+        own_targets = [targets[plan.recipe.id] for plan in group]
+        for plan, risks in zip(group, cross_validate(shared, cohort, own_targets), strict=True):
+            validations[plan.recipe.id] = Validation(cohort, with_outcomes(plan.recipe, cohort, risks), None)
+    for plan, model in zip(plans, fit_cohort(shared, cohort, list(targets.values())), strict=True):
+        target, validation = targets[plan.recipe.id], validations.pop(plan.recipe.id)
+        model.provenance |= provenance(plan, model, source)
+        yield Fitted(
+            plan, model, cohort, target, validation, _describe(plan, model, cohort, target, validation)
+        )
 
 
-def _on_later_period(plan: Plan, recipes: list[Recipe], cohort: Cohort) -> dict[str, Validation]:
+def _on_later_period(plans: list[Plan], cohort: Cohort) -> dict[str, Validation]:
     """For the recipes that have enough events in both periods."""
-    if plan.split is None:
+    shared = plans[0]
+    if shared.split is None:
         return {}
-    before, after = plan.split
-    earlier = cut_short(plan.recipe, cohort, before)
-    tested = cohort if after == plan.period else select_cohort(plan.recipe, cohort.source, after)
-    targets = {recipe.id: (target_of(recipe, earlier), target_of(recipe, tested)) for recipe in recipes}
-    targets = {key: pair for key, pair in targets.items() if all(enough_events(outcome_by(t)) for t in pair)}
-    if not targets:
+    before, after = shared.split
+    earlier = cut_short(shared.recipe, cohort, before)
+    tested = cohort if after == shared.period else select_cohort(shared.recipe, cohort.source, after)
+    recipes = [
+        plan.recipe
+        for plan in plans
+        if all(enough_events(outcome_by(target_of(plan.recipe, each))) for each in (earlier, tested))
+    ]
+    if not recipes:
         return {}
-    models = fit_cohort(plan, earlier, [then for then, _ in targets.values()])
-    context = context_columns(plan, tested)
+    models = fit_cohort(shared, earlier, [target_of(recipe, earlier) for recipe in recipes])
     return {
-        key: Validation(tested, pd.concat([risks, outcome_columns(tested, later), context], axis=1), earlier)
-        for (key, (_, later)), risks in zip(targets.items(), predict_cohort(models, tested), strict=True)
+        recipe.id: Validation(tested, with_outcomes(recipe, tested, risks), earlier)
+        for recipe, risks in zip(recipes, predict_cohort(models, tested), strict=True)
     }
+
+
+def _candidate_parameters(plan: Plan, model: Model) -> int:
+    """Inputs that selection passed over were fitted too, so they count towards the sample size."""
+    passed_over = model.provenance.get("not_selected", [])
+    return model.parameters + sum(
+        len(each.cuts) or 1 for each in plan.spec.inputs if each.name in passed_over
+    )
 
 
 def _describe(
@@ -108,7 +135,7 @@ def _describe(
             f"Tested in five stratified folds by patient, on {who}, with outcomes to {period.end}. "
             f"{why} to test on a later one. The model in use was fitted on all five folds."
         )
-    events = int(target.happened.sum())
+    events, parameters = int(target.happened.sum()), _candidate_parameters(plan, model)
     return Development(
         design="later_period" if validation.earlier else "folds",
         description=description,
@@ -119,8 +146,8 @@ def _describe(
         flow=cohort.flow,
         people=len(cohort),
         events=events,
-        parameters=model.parameters,
-        riley_minimum=riley_check(model.parameters, predictions),
+        parameters=parameters,
+        riley_minimum=riley_check(parameters, predictions),
         leavers=leavers_rule(plan.recipe),
         dropped_inputs=plan.dropped,
         notices=small_sample_notices(min(events, int(predictions["outcome"].sum()))) + plan.notices,

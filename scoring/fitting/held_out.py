@@ -8,8 +8,9 @@ import pandas as pd
 
 from scoring.fitting.cohort import Cohort
 from scoring.fitting.folds import FOLDS, stratified_folds
-from scoring.fitting.outcomes import outcome_by
+from scoring.fitting.outcomes import outcome_by, outcome_columns
 from scoring.fitting.plan import Plan
+from scoring.fitting.recipe import Recipe
 from scoring.learners.fit import fit_many
 from scoring.learners.rows import sample_rows
 from scoring.learners.target import Target
@@ -41,12 +42,13 @@ def predict_cohort(models: Sequence[Model], cohort: Cohort) -> list[pd.DataFrame
     return _predict([models], np.zeros(len(cohort), np.int8), cohort)
 
 
-def context_columns(plan: Plan, cohort: Cohort) -> pd.DataFrame:
-    """What performance is broken down by, and last year's value of the outcome to compare it with."""
+def with_outcomes(recipe: Recipe, cohort: Cohort, risks: pd.DataFrame) -> pd.DataFrame:
+    """The risks, what happened, what performance is broken down by, and the outcome's value last year."""
     source = cohort.source
-    last_year = source.outcomes[plan.recipe.outcome.name].last_year
+    last_year = source.outcomes[recipe.outcome.name].last_year
     names = [name for name in (*CONTEXT, last_year) if name and not source.lacking(name)]
-    return cohort.inputs(names).rename(columns={last_year: "last_year"})
+    context = cohort.inputs(names).rename(columns={last_year: "last_year"})
+    return pd.concat([risks, outcome_columns(recipe, cohort), context], axis=1)
 
 
 def _sample(

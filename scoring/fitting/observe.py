@@ -8,7 +8,7 @@ from scoring.dates import add_months
 from scoring.features.source import FeatureSource
 from scoring.fitting.cohort import select_cohort
 from scoring.fitting.history import outcome_span
-from scoring.fitting.outcomes import outcome_columns, target_of
+from scoring.fitting.outcomes import outcome_columns
 from scoring.fitting.plan import Period
 from scoring.fitting.recipe import Recipe
 
@@ -23,4 +23,4 @@ def observed(recipe: Recipe, source: FeatureSource, index: date) -> pd.DataFrame
         return None
     as_scored = recipe.model_copy(update={"require_later_care": False})
     cohort = select_cohort(as_scored, source, Period(index, end))
-    return outcome_columns(cohort, target_of(recipe, cohort))
+    return outcome_columns(recipe, cohort)

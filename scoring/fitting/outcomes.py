@@ -21,7 +21,7 @@ def leavers_rule(recipe: Recipe) -> str:
 
 
 def target_of(recipe: Recipe, cohort: Cohort) -> Target:
-    followed = cohort.followed
+    followed = cohort.follow(recipe.outcome.name)
     value = followed["value"].to_numpy(dtype=float)
     if recipe.survival:
         first = followed["first_day"].to_numpy(dtype=float, na_value=np.nan)
@@ -50,6 +50,7 @@ def outcome_by(target: Target, horizon_days: float | None = None) -> np.ndarray:
     return np.where(target.happened & (target.days <= horizon), 1.0, event_free)
 
 
-def outcome_columns(cohort: Cohort, target: Target) -> pd.DataFrame:
+def outcome_columns(recipe: Recipe, cohort: Cohort) -> pd.DataFrame:
+    target = target_of(recipe, cohort)
     columns = pd.DataFrame({"outcome": outcome_by(target)}, index=cohort.people)
     return columns if target.days is None else columns.assign(days=target.days, event=target.happened)

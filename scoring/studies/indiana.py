@@ -31,7 +31,7 @@ def fixed_sensitivity_row(outcome: np.ndarray, risk: np.ndarray, later_visits: n
 
 
 def fixed_sensitivity(fitted: Fitted) -> list[Analysis]:
-    predictions, later = fitted.validation.predictions, fitted.validation.tested.followed["value"].to_numpy()
+    predictions, later = fitted.validation.predictions, _later_visits(fitted).to_numpy()
     return [
         tabulate(
             "fixed_sensitivity",
@@ -46,13 +46,13 @@ def fixed_sensitivity(fitted: Fitted) -> list[Analysis]:
 
 def profiles(fitted: Fitted) -> list[Analysis]:
     """Who the model gets right and wrong at 25% sensitivity."""
-    tested, predictions = fitted.validation.tested, fitted.validation.predictions
+    predictions = fitted.validation.predictions
     outcome = predictions["outcome"].to_numpy()
     listed = at_fixed_sensitivity(outcome, predictions["risk"].to_numpy())
     case, control = outcome == 1, outcome == 0
     groups = {TP: listed & case, FP: listed & control, FN: ~listed & case, TN: ~listed & control}
     groups = {label: members for label, members in groups.items() if members.any()}
-    visits = {"year before": predictions.get("last_year"), "afterwards": tested.followed["value"]}
+    visits = {"year before": predictions.get("last_year"), "afterwards": _later_visits(fitted)}
     use = []
     for label, members in groups.items():
         row = {"Group": label, "People": members.sum()}
@@ -88,7 +88,7 @@ def persistence(fitted: Fitted) -> list[Analysis]:
     if recipe.horizon_months != 24 or "last_year" not in predictions:
         return []
     first_year = tested.count(recipe.outcome.name, 12)
-    years = {"A year on": first_year, "Two years on": tested.followed["value"].to_numpy() - first_year}
+    years = {"A year on": first_year, "Two years on": _later_visits(fitted).to_numpy() - first_year}
     frequent = predictions["last_year"].to_numpy() >= FREQUENT_IN_A_YEAR
     starts = {f"{FREQUENT_IN_A_YEAR} or more visits": frequent, "Fewer": ~frequent}
     rows = [
@@ -109,6 +109,10 @@ def persistence(fitted: Fitted) -> list[Analysis]:
             rates={"Share": (["Frequent then"], ["People"])},
         )
     ]
+
+
+def _later_visits(fitted: Fitted) -> pd.Series:
+    return fitted.validation.tested.follow(fitted.plan.recipe.outcome.name)["value"]
 
 
 def _traits(fitted: Fitted) -> dict[str, np.ndarray]:

@@ -1,6 +1,5 @@
 """Trains recipes, and runs the analyses that each one names."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
 from scoring.features.source import FeatureSource
@@ -30,15 +29,8 @@ ANALYSES: dict[AnalysisName, Callable[[Fitted], list[Analysis]]] = {
 
 def train(recipes: Iterable[Recipe], source: FeatureSource) -> Iterator[Trained | Refused]:
     """One result for each recipe, as it is ready."""
-    siblings = defaultdict(list)
-    for recipe in recipes:
-        shared = recipe.model_dump_json(
-            exclude={"id": True, "title": True, "featured": True, "outcome": {"at_least"}}
-        )
-        siblings[shared].append(recipe)
-    for family in siblings.values():
-        for result in develop(family, source):
-            yield result if isinstance(result, Refused) else _with_analyses(result)
+    for result in develop(recipes, source):
+        yield result if isinstance(result, Refused) else _with_analyses(result)
 
 
 def _with_analyses(fitted: Fitted) -> Trained:

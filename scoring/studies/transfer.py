@@ -6,9 +6,9 @@ import pandas as pd
 
 from scoring.features.source import FeatureSource
 from scoring.fitting.cohort import select_cohort
-from scoring.fitting.held_out import context_columns, predict_cohort
+from scoring.fitting.held_out import predict_cohort, with_outcomes
 from scoring.fitting.history import coded_months, why_unavailable
-from scoring.fitting.outcomes import leavers_rule, outcome_columns, target_of
+from scoring.fitting.outcomes import leavers_rule, target_of
 from scoring.fitting.plan import make_plan
 from scoring.fitting.recipe import Recipe
 from scoring.fitting.results import CannotFit, Refused, Trained
@@ -64,7 +64,7 @@ def _test_locally(recipe: Recipe, model: Model, source: FeatureSource, developme
         raise CannotFit(f"Nobody was in its cohort on {period.index}.")
     target = target_of(recipe, cohort)
     (risks,) = predict_cohort([model], cohort)
-    predictions = pd.concat([risks, outcome_columns(cohort, target), context_columns(plan, cohort)], axis=1)
+    predictions = with_outcomes(recipe, cohort, risks)
     local = draw(cohort, target, [*model.inputs, *plan.spec.names, *population_inputs(cohort)])
     analyses = side_by_side(plan, model, local, "on this population")
     if home := model.provenance.get("population"):
