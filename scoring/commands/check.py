@@ -39,9 +39,7 @@ def check(
             workspace.mkdir(parents=True, exist_ok=True)
             target = shutil.copyfile(records.set_aside, workspace / "check-set-aside.csv")
             faults = sum(problem.rows for problem in records.quality.problems)
-            say(
-                f"Rows and values that could not be used: {faults:,}. They are listed by row number in {target}."
-            )
+            say(f"Rows and values not used: {faults:,}. They are listed by row number in {target}.")
         else:
             (workspace / "check-set-aside.csv").unlink(missing_ok=True)
     for section, subject, item, value, detail in lines:
@@ -71,8 +69,8 @@ def _load(tables: Path, scratch: Path, as_of: datetime | None, workspace: Path) 
         if settings_path(tables).exists() or not (suggestion := suggest_settings(tables)):
             raise
         raise InputError(
-            f"{error}\n\nA starting {SETTINGS_FILE}, guessed from the names. Check each line, and save it beside "
-            f"the tables:\n\n{suggestion}"
+            f"{error}\n\nA starting {SETTINGS_FILE}, guessed from the names. Check each line, "
+            f"and save it beside the tables:\n\n{suggestion}"
         ) from None
 
 

@@ -27,7 +27,7 @@ MONTHS = "['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct',
 TO_PARTS = (
     (r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +", ""),
     (r"(\d)(?:st|nd|rd|th)\b", r"\1"),
-    (r"^(\d{8})\.0$", r"\1"),
+    (r"^(\d{8})\.0$|,$", r"\1"),
     (r"^(\d{8})(\d{4})", r"\1 \2"),
     (r"^(\d{4})(\d\d)(\d\d)", r"\1-\2-\3"),
     (r"^(\d\d)([a-z]{3})(\d)", r"\1-\2-\3"),
@@ -48,7 +48,8 @@ def split_dates(con: duckdb.DuckDBPyConnection, lookup: str) -> None:
 def order_evidence(con: duckdb.DuckDBPyConnection, lookup: str) -> tuple[set[str], str | None]:
     """The orders that the values prove, a slip or two aside, and a value that could be either."""
     [(day_first, month_first, doubtful)] = con.execute(f"""
-        SELECT count(*) FILTER (a BETWEEN 13 AND 31 AND b <= 12), count(*) FILTER (b BETWEEN 13 AND 31 AND a <= 12),
+        SELECT count(*) FILTER (a BETWEEN 13 AND 31 AND b <= 12),
+            count(*) FILTER (b BETWEEN 13 AND 31 AND a <= 12),
             min(written) FILTER (a <= 12 AND b <= 12 AND a <> b AND a > 0 AND b > 0)
         FROM {lookup} WHERE either_order""").fetchall()
     votes = {"day-first": day_first, "month-first": month_first}

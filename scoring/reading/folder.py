@@ -24,8 +24,8 @@ def read_folder(
     found = find_files(folder, settings)
     if not found["encounters"]:
         raise UnmappedError(
-            f"{folder} has no encounters table. Name the file encounters.csv (or .tsv, .xlsx, .parquet), or map "
-            f"yours in {SETTINGS_FILE}: `riskboard check` suggests one."
+            f"{folder} has no encounters table. Name the file encounters.csv (or .tsv, .xlsx, .parquet), "
+            f"or map yours in {SETTINGS_FILE}: `riskboard check` suggests one."
         )
     start_ledger(con)
     con.execute("CREATE TABLE staged_ids (id VARCHAR, erased BOOLEAN)")

@@ -24,7 +24,7 @@ def build_lookups(
     fields: list[Field],
     layout: Layout,
 ) -> set[int]:
-    """Make {staged}_{i}(written, value, blank) for each field with odd values among `rows`; return those i."""
+    """Make {staged}_{i}(written, value, blank) for each field with odd values; return those i."""
     odd = {}
     for i, field in enumerate(fields):
         if field.column.kind in TYPED:

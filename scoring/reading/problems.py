@@ -35,7 +35,7 @@ def too_many(bad: int, rows: int, share: float = FEW_SHARE) -> bool:
 
 
 def row_numbers(source: Source) -> str:
-    """A query from `row` (counted from 0 among the rows read) to the `shift` that gives a spreadsheet's number.
+    """A query from `row` (from 0, among the rows read) to the `shift` that gives a spreadsheet's number.
 
     The parser passes over empty lines, so they are found here, and only when a row has to be named.
     """

@@ -46,7 +46,7 @@ def read_rows(
     forget: Callable[[str], str] | None = None,
     strict: bool = False,
 ) -> ReadFile:
-    """`forget` turns a query of ids into a query of those to erase. `strict` stops at any unreadable value."""
+    """`forget` turns a query of ids into a query of those to erase. `strict` stops at any bad value."""
     staged = f"staged_{number}"
     source = stage(con, staged, source, fields, layout, scratch)
     file = ReadFile(
@@ -61,7 +61,8 @@ def read_rows(
     if forget and "patient_id" in file.headers:
         present += f" AND coalesce(v0, '') NOT IN ({forget(f'SELECT v0 FROM {staged}')})"
     [(file.rows, file.filtered, last, short, ends_empty)] = con.execute(f"""
-        SELECT count(*), count(*) FILTER (NOT wanted), max(rowid), count(*) FILTER (shape = 'short' AND v0 > ''),
+        SELECT count(*), count(*) FILTER (NOT wanted), max(rowid),
+            count(*) FILTER (shape = 'short' AND v0 > ''),
             count(*) FILTER (shape = 'ends empty')
         FROM {staged} WHERE {present}""").fetchall()
     rows = f'(SELECT rowid AS "row", * FROM {staged} WHERE {present} AND wanted)'
@@ -94,7 +95,8 @@ def read_rows(
         checks.append(Check(backwards, file.headers["end"], "ends before it starts", fix))
 
     _record(con, file, f"{rows} {joins}", checks, strict)
-    usable = f"""WHERE "row" NOT IN (SELECT "row" FROM problems WHERE file = {number} AND action = '{SET_ASIDE}')"""
+    usable = f"""WHERE "row" NOT IN (SELECT "row" FROM problems WHERE file = {number}
+        AND action = '{SET_ASIDE}')"""
     any_aside = con.execute(f"FROM problems WHERE file = {number} LIMIT 1").fetchall()
     columns = ", ".join(f"{value} AS {identifier(name)}" for name, value in typed.items())
     con.execute(f"""CREATE VIEW {file.view} AS SELECT {number} AS file, "row", {columns}
@@ -105,7 +107,8 @@ def read_rows(
 def _value(i: int, field: Field, odd: bool, table: Table, layout: Layout) -> tuple[str, list[Check]]:
     """The field's final value, and what can be wrong with it."""
     column, checks = field.column, []
-    value = f"coalesce(v{i}, l{i}.value)" if odd else f"v{i}"
+    timed = f"l{i}.value::DATE + clock{i}, " if column.kind == "date" else ""
+    value = f"coalesce(v{i}, {timed}l{i}.value)" if odd else f"v{i}"
     shown = f"coalesce(odd{i}, v{i}::VARCHAR)"
     action = SET_ASIDE if column.required or column.vital else BLANKED
     recode = f"in {SETTINGS_FILE} under [{table.name}]"
@@ -141,7 +144,7 @@ def _value(i: int, field: Field, odd: bool, table: Table, layout: Layout) -> tup
     elif column.kind == "number":
         low, high = column.bounds
         possible = f"{value} BETWEEN {low} AND {high}" + f" AND {value} = floor({value})" * column.whole
-        fix = f"It must be from {low:g} to {high:g}. Correct it, or map yours with values.{column.name} {recode}."
+        fix = f"Use {low:g} to {high:g}, or map yours with values.{column.name} {recode}."
         checks.append(Check(f"NOT ({possible})", field.header, "out of range", fix, shown, action))
         value = f"CASE WHEN {possible} THEN {value} END"
     elif column.kind == "id":
@@ -177,8 +180,8 @@ def _record(
         if check.fix and fatal:
             [(value,)] = con.execute(f'SELECT {check.shown} FROM {rows} WHERE "row" = {row}').fetchall()
             raise InputError(
-                f"{file.source.name}{', column ' * bool(check.column)}{check.column}: {check.reason} in {count:,} of "
-                f"{file.rows:,} rows, such as row {row_number(con, file.source, row)}"
+                f"{file.source.name}{', column ' * bool(check.column)}{check.column}: {check.reason} "
+                f"in {count:,} of {file.rows:,} rows, such as row {row_number(con, file.source, row)}"
                 f"{f' ({value[:40]!r})' if value else ''}. {check.fix}"
             )
         con.execute(f"""INSERT INTO problems SELECT {file.number}, "row", {literal(check.column)},

@@ -59,7 +59,7 @@ def read_scores(path: Path) -> pd.DataFrame:
 
 
 def read_input_table(path: Path, outcome: str) -> pd.DataFrame:
-    """A table of inputs and an outcome, which is empty where not yet known. A patient may have several rows."""
+    """A table of inputs and an outcome, empty where not yet known. A patient may have several rows."""
     layout = _layout(path)
     columns = [column for column in SCORES.columns if column.name != "risk"]
     columns = [replace(c, aliases=plain(outcome)) if c.name == "outcome" else c for c in columns]
@@ -133,7 +133,7 @@ def _numeric(
                 WHEN isfinite(try_cast(clean AS DOUBLE)) AND NOT contains(clean, '_') THEN true
                 ELSE {numbers.parsed_number(None)} IS NOT NULL END)
             FROM (SELECT DISTINCT {name} AS clean FROM {file.view})
-            WHERE lower(clean) NOT IN ({values.listed(word.lower() for word in values.UNKNOWNS)})""").fetchall()
+            WHERE lower(clean) NOT IN ({values.listed(map(str.lower, values.UNKNOWNS))})""").fetchall()
         if all_numbers:
             numeric.add(name)
     con.execute(f"DROP VIEW {file.view}; DROP TABLE staged_999; DELETE FROM problems WHERE file = 999")

@@ -64,7 +64,8 @@ class Source:
         return self._csv("columns={c0: 'VARCHAR'}, delim='\x1f', quote='', escape='', strict_mode=false")
 
     def _csv(self, dialect: str) -> str:
-        return f"""read_csv({literal(glob.escape(str(self.path)))}, {dialect}, auto_detect=false, header=false,
+        return f"""read_csv({literal(glob.escape(str(self.path)))}, {dialect}, auto_detect=false,
+            header=false,
             comment='', skip={0 if self.rewritten else self.header_row}, max_line_size={MAX_ROW_BYTES},
             hive_partitioning=false, compression='{"gzip" if delimited.is_gzipped(self.path) else "none"}')"""
 
@@ -152,7 +153,7 @@ def _sheets(path: Path, name: str, layout: Layout, expected: Collection[str], sc
         raise InputError(f"no sheet is named {layout.sheet!r}. It has {', '.join(workbook.sheet_names)}.")
     sheets = []
     for sheet in [layout.sheet] if layout.sheet else workbook.sheet_names:
-        rows = workbook.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+        rows = workbook.get_sheet_by_name(sheet, load_merged_cells=False).to_python(skip_empty_area=False)
         if any(cell != "" for row in rows for cell in row):
             target = scratch / f"{uuid4().hex}.csv"
             with target.open("w", encoding="utf-8", newline="") as out:

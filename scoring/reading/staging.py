@@ -13,6 +13,12 @@ from scoring.reading.tables import MAX_ROW_BYTES, plain
 from scoring.sql import literal
 
 TYPED = ("date", "number", "choice", "flag")
+NOT_THE_FILE = (
+    duckdb.OutOfMemoryException,
+    duckdb.InterruptException,
+    duckdb.BinderException,
+    duckdb.ParserException,
+)
 SHAPES = "ENUM('whole', 'ends empty', 'short', 'long', 'empty', 'header')"
 NATIVE = {"date": ("DATE", "TIMESTAMP"), "number": ("DOUBLE", "BIGINT", "INTEGER", "DECIMAL")}
 
@@ -25,18 +31,19 @@ def stage(
     layout: Layout,
     scratch: Path,
 ) -> Source:
-    """Make table `name`, with v0, v1, ... for the fields' values and odd0, odd1, ... for text left to parse."""
+    """Make table `name`, with the fields' values in v0, v1, ... and text left to parse in odd0, ..."""
 
     def attempt(source: Source) -> bool:
+        """Padding rows makes DuckDB refuse a quoted line break, so two stray quotes can swallow nothing."""
         try:
             con.execute(f"CREATE OR REPLACE TABLE {name} AS {_query(source, fields, layout)}")
-        except (duckdb.OutOfMemoryException, duckdb.InterruptException):
+        except NOT_THE_FILE:
             raise
         except duckdb.Error as error:  # Its message quotes the row, so it goes no further.
             if "No space left" in str(error):
                 raise OSError("No space left for temporary files.") from None
             return False
-        return not con.execute(f"FROM {name} WHERE joined LIMIT 1").fetchall()
+        return True
 
     if source.encoding in ("utf_8", "utf-8") and attempt(source):
         return source
@@ -66,11 +73,19 @@ def _query(source: Source, fields: list[Field], layout: Layout) -> str:
             quick = f"nullif({quick}, 'NaN'::DOUBLE)"
         if layout.missing:
             quick = f"CASE WHEN {field.text} NOT IN ({values.listed(layout.missing)}) THEN {quick} END"
-        first += [f"{quick} AS v{i}", f"CASE WHEN v{i} IS NULL THEN nullif({field.text}, '') END AS odd{i}"]
+        first.append(f"{quick} AS v{i}")
+        odd = f"nullif({field.text}, '')"
+        if column.kind == "date":
+            clock = "NULL::TIME" if column.name in layout.date_formats else values.clock(field.text)
+            first.append(f"CASE WHEN v{i} IS NULL THEN {clock} END AS clock{i}")
+            second.append(f"clock{i}")
+            untimed = f"left({field.text}, if({field.text} LIKE '% __:__', -6, -9))"
+            odd = f"if(clock{i} IS NULL, {odd}, {untimed})"
+        first.append(f"CASE WHEN v{i} IS NULL THEN {odd} END AS odd{i}")
         second += [f"v{i}", f"odd{i}"]
-    return f"""SELECT {", ".join(second)}, shape, wanted, joined FROM (
+    return f"""SELECT {", ".join(second)}, shape, wanted FROM (
         SELECT {", ".join(first)}, ({_shape(source, fields)})::{SHAPES} AS shape,
-            {row_filter(source, layout)} AS wanted, {_joined(source)} AS joined
+            {row_filter(source, layout)} AS wanted
         FROM {source.relation()})"""
 
 
@@ -86,13 +101,7 @@ def _shape(source: Source, fields: list[Field]) -> str:
     key = used[0]
     return rf"""CASE WHEN CASE WHEN coalesce(c{key}, '') < '!' THEN {empty} END THEN 'empty'
         WHEN CASE WHEN suffix(c{key}, {literal(source.headers[key])})
-            THEN regexp_replace(lower(c{key}), '[^\pL\d]', '', 'g') = '{plain(source.headers[key])}' END THEN 'header'
+            THEN regexp_replace(lower(c{key}), '[^\pL\d]', '', 'g') = '{plain(source.headers[key])}' END
+                THEN 'header'
         WHEN {spare} THEN 'long' WHEN c{width - 1} IS NULL THEN 'short'
         WHEN c{width - 1} = '' THEN 'ends empty' ELSE 'whole' END"""
-
-
-def _joined(source: Source) -> str:
-    """A line break within a field may be two stray quotes that have swallowed the rows between them."""
-    if not source.header or source.rewritten:
-        return "false"
-    return " OR ".join(f"contains(c{i}, chr(10))" for i in range(len(source.headers)))

@@ -48,11 +48,20 @@ def quick(text: str, column: Column, delimiter: str) -> str:
     if column.kind == "date":
         return f"""CASE WHEN strlen({text}) = 10 AND {text} LIKE '____-__-__'
             THEN try_cast({text} AS DATE)::TIMESTAMP
-            WHEN strlen({text}) IN (16, 19) AND {text} LIKE '____-__-_____:%' THEN {cast} END"""
+            WHEN strlen({text}) IN (16, 19) AND {text} LIKE '____-__-_____:%' THEN {cast}
+            WHEN {text} LIKE '____-__-_____:__:___%' AND substr({text}, 20, 1) IN ('.', 'Z', '+', '-')
+                AND NOT suffix({text}, 'M')
+            THEN try_cast(left({text}, 19) AS TIMESTAMP) END"""
     if column.kind == "number":
         doubtful = f"{text} LIKE '%.___'" if delimiter == "," else f"contains({text}, '.')"
         return f"CASE WHEN {text} BETWEEN '0' AND ':' AND NOT {doubtful} THEN {cast} END"
     return cast
+
+
+def clock(text: str) -> str:
+    """A closing 09:30 or 09:30:00. Without it a column has few distinct dates, which are quick to parse."""
+    return f"""CASE WHEN {text} LIKE '%_ __:__' THEN try_cast(right({text}, 5) AS TIME)
+        WHEN {text} LIKE '%_ __:__:__' THEN try_cast(right({text}, 8) AS TIME) END"""
 
 
 def choice(text: str, spellings: dict[str, str]) -> str:

@@ -54,7 +54,8 @@ def write_problems(con: duckdb.DuckDBPyConnection, files: list[ReadFile], target
         source = files[number].source
         con.execute(f"""INSERT INTO work_problems
             SELECT {literal(source.name)}, p."row" + shift, "column", reason, action
-            FROM (FROM problems WHERE file = {number}) p ASOF JOIN ({row_numbers(source)}) n ON p."row" >= n."row" """)
+            FROM (FROM problems WHERE file = {number}) p ASOF JOIN ({row_numbers(source)}) n
+                ON p."row" >= n."row" """)
     as_text = r"regexp_replace({0}, '^[-=+@\t\r]', '''\0') AS {0}"  # Never a formula in a spreadsheet.
     file, column = as_text.format("file"), as_text.format('"column"')
     con.execute(f"""COPY (SELECT * REPLACE ({file}, {column}) FROM work_problems ORDER BY ALL)

@@ -16,11 +16,14 @@ STOPPED_SHORTFALL = 5
 
 ROWS = {
     "all": """SELECT setting, '', start_date FROM contacts
-        UNION ALL SELECT 'diagnoses', '', day FROM diagnoses UNION ALL SELECT 'prescriptions', '', day FROM prescriptions
-        UNION ALL SELECT 'procedures', '', day FROM procedures UNION ALL SELECT 'observations', '', day FROM observations""",
+        UNION ALL SELECT 'diagnoses', '', day FROM diagnoses UNION ALL SELECT 'prescriptions', '', day
+            FROM prescriptions
+        UNION ALL SELECT 'procedures', '', day FROM procedures UNION ALL SELECT 'observations', '', day
+            FROM observations""",
     "practice": """SELECT setting, practice, c.start_date FROM contacts c JOIN registrations r USING (person)
         WHERE setting = 'gp' AND c.start_date BETWEEN r.start_date AND coalesce(r.end_date, '9999-01-01')""",
-    "hospital": "SELECT setting, hospital, start_date FROM contacts WHERE setting IN ('ed', 'inpatient', 'outpatient')",
+    "hospital": """SELECT setting, hospital, start_date FROM contacts
+        WHERE setting IN ('ed', 'inpatient', 'outpatient')""",
 }
 
 

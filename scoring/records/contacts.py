@@ -50,7 +50,8 @@ def _visits(con: duckdb.DuckDBPyConnection) -> str:
         SELECT unnest([a.key, b.key]) FROM days a JOIN days b ON b.key = a.key + 1 WHERE a.ed AND b.ed""")
     crowded = f"{key} IN (FROM work_crowded)"
     labels = ", ".join(LABELS)
-    merged = f"""person, setting, min(day) AS day, coalesce(min(start) FILTER ({TIMED_START}), min(start)) AS start,
+    merged = f"""person, setting, min(day) AS day,
+        coalesce(min(start) FILTER ({TIMED_START}), min(start)) AS start,
         max("end") AS "end", min(urgency) AS urgency, max(icu_days) AS icu_days, max(cost) AS cost,
         {", ".join(f"arg_max({name}, (strlen({name}), {name})) AS {name}" for name in LABELS)}"""
     covers_until = f"""CASE WHEN NOT {TIMED_START} THEN day + INTERVAL 1 DAY - INTERVAL 1 SECOND
@@ -85,7 +86,8 @@ def _merge_stays(con: duckdb.DuckDBPyConnection, as_of: date) -> None:
     con.execute(f"""CREATE TABLE work_stay_rows AS
         SELECT *, count(*) FILTER (same IS NOT true) OVER (PARTITION BY person ORDER BY place) AS stay FROM (
             SELECT *, row_number() OVER w AS place, start <= max({covers_until}) OVER {earlier} AS same,
-                (coalesce("end"::DATE, day) <= max(coalesce("end"::DATE, day)) OVER {earlier}) IS NOT true AS extends
+                (coalesce("end"::DATE, day) <= max(coalesce("end"::DATE, day)) OVER {earlier}) IS NOT true
+                    AS extends
             FROM work_encounters WHERE setting = 'inpatient'
             WINDOW w AS (PARTITION BY person ORDER BY start, "end" DESC, cost DESC, icu_days DESC,
                 urgency, {", ".join(LABELS)}))""")
@@ -100,14 +102,16 @@ def _merge_stays(con: duckdb.DuckDBPyConnection, as_of: date) -> None:
                 max(day) AS last_day, max(day) FILTER ("end" IS NULL) AS endless_from, {admitted},
                 arg_max(hospital, (coalesce("end", '9999-01-01'), place)) AS hospital,
                 {total("cost")}, {total("icu_days")}, bool_or(urgency = 'emergency') AS any_emergency,
-                arg_min_null(urgency, (day, urgency IS NULL, start, urgency IS DISTINCT FROM 'emergency', urgency))
+                arg_min_null(urgency, (day, urgency IS NULL, start, urgency IS DISTINCT FROM 'emergency',
+                    urgency))
                     AS admitted_as
             FROM work_stay_rows GROUP BY person, stay, setting),
         judged AS (
             SELECT *, coalesce(endless_from >= coalesce(last_end::DATE, day)
                 AND endless_from > DATE '{as_of}' - {LONGEST_OPEN_STAY_DAYS}
                 AND stay = max(stay) OVER (PARTITION BY person) AND admitted_as IS DISTINCT FROM 'day_case'
-                AND person NOT IN (SELECT person FROM people WHERE death_date IS NOT NULL), false) AS still_open
+                AND person NOT IN (SELECT person FROM people WHERE death_date IS NOT NULL), false)
+                    AS still_open
             FROM merged),
         via_ed AS (
             SELECT DISTINCT m.person, stay FROM merged m JOIN work_encounters e USING (person)
@@ -115,7 +119,8 @@ def _merge_stays(con: duckdb.DuckDBPyConnection, as_of: date) -> None:
                 AND m.day BETWEEN e.day AND greatest(e.day + 1, least(e."end"::DATE, e.day + 3)))
         SELECT person, stay, setting, day, start, {", ".join(LABELS)},
             CASE WHEN NOT still_open THEN greatest(last_end, last_day) END AS "end",
-            CASE WHEN NOT still_open THEN cost END AS cost, CASE WHEN NOT still_open THEN icu_days END AS icu_days,
+            CASE WHEN NOT still_open THEN cost END AS cost, CASE WHEN NOT still_open
+                THEN icu_days END AS icu_days,
             CASE WHEN via_ed.stay IS NOT NULL OR any_emergency AND coalesce(admitted_as = 'day_case', true)
                 THEN 'emergency' ELSE admitted_as::VARCHAR END AS urgency
         FROM judged LEFT JOIN via_ed USING (person, stay);

@@ -11,7 +11,8 @@ from scoring.reading.settings import SETTINGS_FILE
 def build_diagnoses(con: duckdb.DuckDBPyConnection, files: list[ReadFile]) -> tuple[int, list[str]]:
     """Returns how many of the table's rows belong to a stay still open, and notices."""
     con.execute("""CREATE VIEW work_coded AS
-        SELECT file, person, encounter_id, day, day AS known, setting, urgency::VARCHAR AS urgency, system, codes
+        SELECT file, person, encounter_id, day, day AS known, setting, urgency::VARCHAR AS urgency, system,
+            codes
         FROM work_encounters WHERE setting <> 'inpatient' UNION ALL
         SELECT file, person, encounter_id, r.day, s."end"::DATE, r.setting, s.urgency, system, codes
         FROM work_stay_rows r JOIN work_stays s USING (person, stay)""")
@@ -19,7 +20,8 @@ def build_diagnoses(con: duckdb.DuckDBPyConnection, files: list[ReadFile]) -> tu
     con.execute("""CREATE TABLE work_links AS
         SELECT person, encounter_id, day, known, setting, urgency FROM work_coded
         SEMI JOIN work_diagnoses USING (person, encounter_id);
-        CREATE TABLE work_shared AS SELECT person, encounter_id FROM work_links GROUP BY ALL HAVING count(*) > 1;
+        CREATE TABLE work_shared AS SELECT person, encounter_id
+            FROM work_links GROUP BY ALL HAVING count(*) > 1;
         CREATE TABLE work_all_diagnoses AS
         WITH linked AS NOT MATERIALIZED (
             SELECT d.*, e.day AS began, known, setting, urgency
@@ -51,11 +53,12 @@ def build_diagnoses(con: duckdb.DuckDBPyConnection, files: list[ReadFile]) -> tu
     con.from_df(unlabelled).select("file, code::VARCHAR AS code, guess::VARCHAR AS guess").create(
         "work_guesses"
     )
-    con.execute("""CREATE TABLE work_merged_diagnoses AS
-        SELECT person, day, code, coalesce(system::VARCHAR, guess) AS system, setting::VARCHAR AS setting, urgency,
+    con.execute("""CREATE TABLE diagnoses AS
+        SELECT person, day, code, coalesce(system::VARCHAR, guess) AS system, setting::VARCHAR AS setting,
+            urgency,
             bool_or(is_primary) AS is_primary, bool_or(listed) AS listed
         FROM work_all_diagnoses LEFT JOIN work_guesses USING (file, code) WHERE day IS NOT NULL GROUP BY ALL;
-        ALTER TABLE work_merged_diagnoses RENAME TO diagnoses""")
+        DROP TABLE work_all_diagnoses; DROP TABLE work_diagnoses; DROP TABLE work_links""")
     return unknown_yet, notices
 
 

@@ -94,7 +94,9 @@ def link_events(con: duckdb.DuckDBPyConnection, table: str, files: list[ReadFile
 def build_simple_events(con: duckdb.DuckDBPyConnection) -> None:
     """A row repeated, as where two parts of an extract overlap, counts once."""
     con.execute("""
-        CREATE TABLE prescriptions AS SELECT DISTINCT person, day, code, name, long_term, cost FROM work_prescriptions;
+        CREATE TABLE prescriptions AS SELECT DISTINCT person, day, code, name, long_term, cost
+            FROM work_prescriptions;
         CREATE TABLE procedures AS SELECT DISTINCT person, day, kind FROM work_procedures;
-        CREATE TABLE observations AS SELECT person, day, name, max(value) AS value FROM work_observations GROUP BY ALL;
+        CREATE TABLE observations AS SELECT person, day, name, max(value) AS value
+            FROM work_observations GROUP BY ALL;
         DROP TABLE work_prescriptions; DROP TABLE work_procedures; DROP TABLE work_observations""")

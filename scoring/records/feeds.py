@@ -44,7 +44,7 @@ class Daily:
         certain: float = CERTAIN_SHORTFALL,
         fewest: int = FEWEST_ROWS,
     ) -> int:
-        """The day after which rows fall furthest short of `share` of the usual; `limit` if chance explains it."""
+        """The day after which rows fall furthest short of `share` of the usual, or `limit` if by chance."""
         if self.counts.sum() < fewest:
             return limit
         rows_after = self.counts.sum() - np.cumsum(self.counts)
@@ -53,7 +53,7 @@ class Daily:
         return int(self.days[shortfall.argmax()]) if shortfall.max() > certain else limit
 
     def complete_to(self, limit: int) -> int:
-        """A short lull is no stop where it could be a holiday, or the feed has lulls like it (monthly batches)."""
+        """A short lull is no stop if it could be a holiday, or the feed has others like it (batches)."""
         last = self.busy_until(limit)
         lull = limit - last
         if lull <= HOLIDAY_DAYS:

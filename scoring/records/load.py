@@ -66,6 +66,7 @@ def load_records(
     build_contacts(con, as_of)
     unknown_yet, guesses = build_diagnoses(con, files)
     cuts["diagnoses"] = events.Cut(later=cuts["diagnoses"].later + unknown_yet)
+    con.execute("DROP TABLE work_encounters")
     events.build_simple_events(con)
 
     tables = count_tables(con, files, cuts)

@@ -20,7 +20,8 @@ def identify_people(con: duckdb.DuckDBPyConnection, files: list[ReadFile], as_of
     latest = {name: f"arg_max({name}, (start, {name})) FILTER ({so_far})" for name in DETAILS}
     # Someone whose age is given as 40 is, on average, 40 and a half.
     born = "start::DATE - (if(age = floor(age), age + 0.5, age) * 365.25)::INTEGER"
-    latest["age"] = f"arg_max({born}, (start, age)) FILTER ({so_far} AND age IS NOT NULL)"
+    aged = f"arg_max({born}, (start, age)) FILTER ({so_far} AND age IS NOT NULL)"
+    latest["age"] = f"CASE WHEN {aged} IS NOT NULL THEN least({aged}, min(start)::DATE) END"
     latest["death_date"] = "min(death_date)"
     latest["opted_out"] = "arg_max(opted_out, (start, opted_out))"
     # A gap in the patients table is itself information (no practice, say), so encounters do not fill it.
@@ -53,11 +54,13 @@ def identify_people(con: duckdb.DuckDBPyConnection, files: list[ReadFile], as_of
     )
     others = ", ".join(f"{detail(name)} AS {name}" for name in DETAILS if not name.startswith("birth"))
     con.execute(f"""CREATE TABLE work_people AS
-        SELECT *, CASE WHEN born THEN (row_number() OVER (ORDER BY NOT born, patient_id) - 1)::INTEGER END AS person
+        SELECT *, CASE WHEN born THEN (row_number() OVER (ORDER BY NOT born, patient_id) - 1)::INTEGER END
+            AS person
         FROM (SELECT *, coalesce(birth_date <= '{as_of}', true) AS born FROM (
             SELECT patient_id, {others}, p.extra, {detail("death_date")}::DATE AS death_date,
                 coalesce({birth}, {mid_year}, {"s.age" if "age" in carried else "NULL"}) AS birth_date,
-                coalesce(p.opted_out OR {detail("opted_out")} {"OR s.opted_out" * ("opted_out" in carried)}, false)
+                coalesce(p.opted_out OR {detail("opted_out")} {"OR s.opted_out" * ("opted_out" in carried)},
+                    false)
                     AS opted_out
             FROM work_patients p LEFT JOIN work_seen s USING (patient_id)))""")
     for column in ("region", "ethnicity"):
@@ -111,7 +114,8 @@ def build_registrations(con: duckdb.DuckDBPyConnection, given: bool, as_of: date
             FROM edges JOIN spells USING (person) WHERE opens <= day AND day < closes GROUP BY ALL),
         runs AS (
             SELECT *, count(*) FILTER (fresh) OVER (PARTITION BY person ORDER BY day) AS run FROM (
-                SELECT *, (lag(next_day) OVER w = day AND lag(practice) OVER w = practice) IS NOT true AS fresh
+                SELECT *, (lag(next_day) OVER w = day AND lag(practice) OVER w = practice) IS NOT true
+                    AS fresh
                 FROM pieces WINDOW w AS (PARTITION BY person ORDER BY day)))
         SELECT person, practice, opens AS start_date, nullif(closes, '9999-01-01') - 1 AS end_date FROM (
             SELECT person, practice, opens, closes FROM spells WHERE NOT several UNION ALL
@@ -121,13 +125,16 @@ def build_registrations(con: duckdb.DuckDBPyConnection, given: bool, as_of: date
 
 def build_people(con: duckdb.DuckDBPyConnection, as_of: date) -> None:
     con.execute(f"""CREATE TABLE people AS
-        SELECT p.person, patient_id, p.name, record_number, phone, birth_date, sex::VARCHAR AS sex, r.practice,
-            usual_gp, coalesce(p.region, practices.region) AS region, postcode, deprivation::TINYINT AS deprivation,
+        SELECT p.person, patient_id, p.name, record_number, phone, birth_date, sex::VARCHAR AS sex,
+            r.practice,
+            usual_gp, coalesce(p.region, practices.region) AS region, postcode,
+                deprivation::TINYINT AS deprivation,
             ethnicity, if(death_date <= '{as_of}', death_date, NULL) AS death_date, opted_out,
             map_from_entries(list_filter(coalesce(extra, []), lambda entry: entry.value IS NOT NULL)) AS extra
         FROM work_people p
         LEFT JOIN (FROM registrations WHERE end_date IS NULL OR end_date >= '{as_of}') r USING (person)
         LEFT JOIN practices ON practices.id = r.practice
         WHERE born ORDER BY p.person;
-        CREATE TABLE later_deaths AS SELECT person, death_date FROM work_people WHERE born AND death_date > '{as_of}'
+        CREATE TABLE later_deaths AS SELECT person, death_date FROM work_people WHERE born
+            AND death_date > '{as_of}'
         """)

@@ -19,11 +19,13 @@ def build_places(con: duckdb.DuckDBPyConnection) -> None:
         con.execute(
             f"""CREATE TABLE work_{table} AS
                 SELECT id, max(COLUMNS(* EXCLUDE (id, file, "row"))) FROM read_{table} JOIN (
-                    SELECT unnest(?::VARCHAR[]) AS id, unnest(?::VARCHAR[]) AS successor) USING (id) GROUP BY id""",
+                    SELECT unnest(?::VARCHAR[]) AS id,
+                        unnest(?::VARCHAR[]) AS successor) USING (id) GROUP BY id""",
             [list(into), [_successor(table, place, into) for place in into]],
         )
     con.execute("""CREATE TABLE practices AS
-        SELECT id, coalesce(name, id) AS name, region, nullif(successor, id) AS merged_into FROM work_practices;
+        SELECT id, coalesce(name, id) AS name, region, nullif(successor, id) AS merged_into
+            FROM work_practices;
         CREATE TABLE hospitals AS SELECT id, coalesce(name, id) AS name, region FROM work_hospitals""")
 
 
@@ -31,9 +33,7 @@ def _successor(table: str, place: str, into: dict[str, str | None]) -> str:
     seen = {place}
     while (following := into.get(place)) and following != place:
         if following in seen:
-            raise InputError(
-                f"{table}, column merged_into: {place} merges back into itself. Clear one of them."
-            )
+            raise InputError(f"{table}, column merged_into: {place} merges back into itself. Clear it.")
         seen.add(place := following)
     return place
 
@@ -54,7 +54,8 @@ def build_distances(con: duckdb.DuckDBPyConnection, journeys: str) -> None:
             pow(sin(radians(home.latitude - h.latitude) / 2), 2) + cos(radians(home.latitude))
             * cos(radians(h.latitude)) * pow(sin(radians(home.longitude - h.longitude) / 2), 2))), 3)
         FROM work_journeys j JOIN work_points home USING (key) JOIN (
-            SELECT id, coalesce(h.latitude, p.latitude) AS latitude, coalesce(h.longitude, p.longitude) AS longitude
+            SELECT id, coalesce(h.latitude, p.latitude) AS latitude, coalesce(h.longitude, p.longitude)
+                AS longitude
             FROM work_hospitals h LEFT JOIN work_points p ON p.key = {postcode_key("h.postcode")}
         ) h ON h.id = j.hospital""")
 

@@ -17,7 +17,7 @@ TABLES = (
 
 @dataclass(frozen=True)
 class Records:
-    """`con` holds TABLES. `later_deaths` alone looks past `as_of`: it keeps the dead off lists, nothing more."""
+    """`con` holds TABLES. Only `later_deaths` looks past `as_of`, and only to keep the dead off lists."""
 
     con: duckdb.DuckDBPyConnection
     as_of: date

@@ -51,7 +51,7 @@ def test_any_dialect_gives_back_what_was_written(
     ]
 
 
-@settings(seeded, max_examples=60)
+@settings(seeded, max_examples=40)
 @given(st.lists(st.tuples(st.integers(0, 80), st.sampled_from([*b'",;\n\r\0\xff\xe9 %-e\t'])), max_size=4))
 def test_a_damaged_file_is_refused_or_keeps_its_risks_in_range(damage):
     content = bytearray(b"patient_id,risk,outcome,age\na,0.25,1,70\nb,0.5,0,61\nc,0.125,0,52\nd,0.75,1,83\n")

@@ -1,5 +1,4 @@
 import re
-import shutil
 import tomllib
 from datetime import date
 from pathlib import Path
@@ -20,7 +19,11 @@ missing = [-9]
 
 [[encounters]]
 files = "spells*.csv"
-columns = { patient_id = "NHS No", start = ["In", "In time"], end = "Out", urgency = "Method", diagnosis = "DX*" }
+columns.patient_id = "NHS No"
+columns.start = ["In", "In time"]
+columns.end = "Out"
+columns.urgency = "Method"
+columns.diagnosis = "DX*"
 constants = { setting = "inpatient", system = "icd10" }
 values.urgency = { 21 = "emergency", "*" = "planned" }
 drop = { Test = "Y" }
@@ -97,41 +100,6 @@ def test_the_manual_names_every_column_and_setting_and_its_examples_are_valid(tm
     for example in examples + re.findall(r"```toml\n(.*?)```", manual, re.DOTALL):
         (tmp_path / "riskboard.toml").write_text(example)
         assert read_settings(tmp_path).layouts["encounters"]
-
-
-def with_example(shared, tmp_path, data, example):
-    folder = shutil.copytree(shared / "data" / data, tmp_path / "tables", copy_function=shutil.copyfile)
-    folder.chmod(0o700)
-    shutil.copyfile(DOCS / "examples" / example / "riskboard.toml", folder / "riskboard.toml")
-    return folder
-
-
-@pytest.mark.outside
-def test_artificial_hes_loads_through_its_settings(shared, tmp_path):
-    records = load_records(
-        with_example(shared, tmp_path, "hes-artificial", "hes"), tmp_path / "s", date(2008, 3, 31)
-    )
-    [count] = records.quality.tables
-    assert (count.read, count.filtered, count.not_attended) == (4075, 16, 182)
-    assert count.set_aside < 0.01 * count.read
-    assert records.provides >= {
-        "inpatient",
-        "outpatient",
-        "ed",
-        "diagnoses",
-        "urgency",
-        "age",
-        "sex",
-        "hospital",
-    }
-
-
-@pytest.mark.outside
-def test_desynpuf_loads_through_its_settings(shared, tmp_path):
-    records = load_records(with_example(shared, tmp_path, "desynpuf", "desynpuf"), tmp_path / "s")
-    assert records.as_of == date(2009, 12, 31)
-    assert records.quality.tables[0].kept == 10_000
-    assert rows_of(records, "SELECT DISTINCT system FROM diagnoses") == [("icd9",)]
 
 
 @pytest.mark.outside

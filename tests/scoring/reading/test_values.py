@@ -63,6 +63,12 @@ def test_settings_decide_how_dates_are_read(tmp_path, settings, written):
     assert column_of(records, "start_date") == ["2018-02-01"]
 
 
+def test_times_are_kept_as_written(tmp_path):
+    ends = ["14/03/2018 21:30", "14/03/2018, 21:30:00", "14-Mar-18 9:30 pm", "2018-03-14T21:30:00.000+05:00"]
+    rows = [{"patient_id": end, "setting": "ed", "start": "2018-03-14 09:00", "end": end} for end in ends]
+    assert column_of(records_from(tmp_path, AS_OF, encounters=rows), "hours") == [12.5] * 4
+
+
 def test_two_digit_birth_years_are_in_the_past(tmp_path):
     patients = "patient_id,birth_date\na,15/03/45\nb,15/03/05\nc,15/03/25\n"
     records = records_from(

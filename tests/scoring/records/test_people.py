@@ -45,7 +45,8 @@ def test_a_circle_of_mergers_is_refused(tmp_path):
 
 
 def test_a_death_stands_whatever_other_rows_say_and_a_later_one_is_kept_apart(tmp_path):
-    patients = "patient_id,birth_date,death_date,Care home\na,,2018-05-01,\na,,,\nb,,2019-02-01,Elm\nc,2019-03-01,,\n"
+    patients = "patient_id,birth_date,death_date,Care home\n"
+    patients += "a,,2018-05-01,\na,,,\nb,,2019-02-01,Elm\nc,2019-03-01,,\n"
     records = records_from(tmp_path, AS_OF, patients=patients)
     assert rows_of(records, "SELECT patient_id, death_date, extra FROM people") == [
         ("a", "2018-05-01", {}),
