@@ -7,7 +7,7 @@ import duckdb
 
 from scoring.sql import literal
 from scoring.workspace.cutoffs import Cutoff
-from scoring.workspace.population import Scope, in_scope, latest_status, matches_search
+from scoring.workspace.population import NOBODY, Scope, in_scope, is_among, latest_status, matches_search
 from scoring.workspace.run import Run, cursor
 from scoring.workspace.status import Overrides
 from scoring.workspace.views import SLIPPING, VIEWS
@@ -28,7 +28,7 @@ SORTS = {
 class ListQuery:
     model: str
     cutoff: Cutoff
-    scope: Scope
+    scope: Scope = NOBODY
     # "gp": registered patients. "hospital": those seen in the last 12 months. None: either.
     audience: Literal["gp", "hospital"] | None = None
     region: str | None = None
@@ -43,6 +43,9 @@ class ListQuery:
     within_practice: bool = False
     # The patients who fall short of the cutoff, in place of those who meet it.
     below_cutoff: bool = False
+    # Both those who meet the cutoff and those who do not. It still decides `listed` and `arrival`.
+    any_risk: bool = False
+    among: tuple[str, ...] | None = None
     sort: str = "risk"
     limit: int | None = None
     offset: int = 0
@@ -60,7 +63,12 @@ def list_sql(run: Run, query: ListQuery, overrides: Overrides, columns: str = "*
 
 def list_size(run: Run, query: ListQuery, overrides: Overrides) -> tuple[int, float]:
     """How many patients match, whatever the limit, and how many of them are expected to have the outcome."""
-    return _size(_matching(run, query, overrides, _within_shortlist(query)))
+    return _size(_matching(run, query, overrides, _shortlist_holds(run, query)))
+
+
+def size_by_practice(run: Run, query: ListQuery, overrides: Overrides) -> dict[str | None, int]:
+    matching = _matching(run, query, overrides, _within_shortlist(query))
+    return dict(cursor().sql(f"SELECT practice, count(*) FROM ({matching}) GROUP BY 1").fetchall())
 
 
 def _size(matching: str) -> tuple[int, float]:
@@ -88,12 +96,19 @@ def _within_shortlist(query: ListQuery) -> bool:
         return True
     top, above = SHORTLIST
     inside = {"top": query.cutoff.percent <= top.percent, "above": query.cutoff.percent >= above.percent}
-    return not _below(query) and inside.get(query.cutoff.kind, False)
+    return not (_below(query) or query.any_risk) and inside.get(query.cutoff.kind, False)
+
+
+def _shortlist_holds(run: Run, query: ListQuery) -> bool:
+    if query.among is None or query.within_practice:
+        return _within_shortlist(query)
+    found = _size(f"FROM {run.source('shortlist', query.model)} WHERE {is_among('patient_id', query.among)}")
+    return found[0] == len(query.among)
 
 
 def _shortlist_serves(run: Run, query: ListQuery, overrides: Overrides) -> bool:
     """Also true when the shortlist's head alone fills a page that is sorted by risk."""
-    if _within_shortlist(query):
+    if _shortlist_holds(run, query):
         return True
     if query.within_practice or query.sort != "risk" or query.limit is None:
         return False
@@ -117,7 +132,8 @@ def _matching(run: Run, query: ListQuery, overrides: Overrides, shortlist: bool)
         f"WHEN {meets(query.cutoff, 'earlier_')} THEN 'returning' ELSE 'new' END"
     )
     signs = ", ".join(f"coalesce({sql}, false) AS {name}" for name, (_, sql) in SLIPPING.items())
-    conditions = [f"NOT {listed}" if _below(query) else listed, *_filters(run, query, overrides)]
+    side = f"NOT {listed}" if _below(query) else "true" if query.any_risk else listed
+    conditions = [side, *_filters(run, query, overrides)]
     return (
         f"FROM (SELECT *, {listed} AS listed, {arrival} AS arrival, {signs} FROM {rows}) "
         f"WHERE {' AND '.join(f'({each})' for each in conditions)}"
@@ -132,7 +148,7 @@ def _ahead_in_practice(risk: str) -> str:
 
 def _filters(run: Run, query: ListQuery, overrides: Overrides) -> list[str]:
     manifest = run.manifest
-    for_hospital = query.audience == "hospital" or (query.hospital and not query.practice)
+    for_hospital = query.audience == "hospital" if query.audience else query.hospital and not query.practice
     # Someone who has left their practice is still the hospital's patient.
     allowed = "('', 'moved')" if for_hospital and not query.scope.practices else "('')"
     conditions = [
@@ -148,6 +164,8 @@ def _filters(run: Run, query: ListQuery, overrides: Overrides) -> list[str]:
     conditions += [f"{column} = {literal(value)}" for column, value in equal.items() if value]
     held = {"hospitals": query.hospital, "specialties": query.specialty}
     conditions += [f"list_contains({column}, {literal(value)})" for column, value in held.items() if value]
+    if query.among is not None:
+        conditions.append(is_among("patient_id", query.among))
     if query.view:
         conditions.append(VIEWS[query.view].condition)
     return conditions

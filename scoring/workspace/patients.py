@@ -1,4 +1,4 @@
-"""Finding patients, and everything that a run holds about one. Callers authorise with `find_patients` first."""
+"""Finding patients, and all that a run holds about one. Callers authorise with `find_patients` first."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -35,19 +35,31 @@ def search_patients(run: Run, scope: Scope, overrides: Overrides, text: str, lim
 
 def _patients(run: Run, scope: Scope, overrides: Overrides, condition: str, order: str) -> list[Row]:
     return rows_of(
-        f"SELECT * REPLACE ({latest_status(run.manifest, overrides)} AS status) FROM {run.source('patients')} "
-        f"WHERE {in_scope(run.manifest, scope)} AND {condition} {order}"
+        f"SELECT * REPLACE ({latest_status(run.manifest, overrides)} AS status) "
+        f"FROM {run.source('patients')} WHERE {in_scope(run.manifest, scope)} AND {condition} {order}"
     )
 
 
-def patient_scores(run: Run, patient_id: str) -> dict[str, Row]:
-    """The patient's row in the scores of each model that applies to them."""
+def usual_gps(run: Run, scope: Scope) -> list[str]:
+    condition = f"{in_scope(run.manifest, scope)} AND usual_gp NOT NULL AND status IS NULL"
+    sql = f"SELECT DISTINCT usual_gp FROM {run.source('patients')} WHERE {condition} ORDER BY 1"
+    return [row["usual_gp"] for row in rows_of(sql)]
+
+
+def patient_risks(run: Run, patient_id: str) -> dict[str, Row]:
+    """The patient's `risk` and `ahead` in each model that applies to them."""
     selects = [
-        f"SELECT {literal(model_id)} AS model, *, 100 - ahead AS percentile "
+        f"SELECT {literal(model_id)} AS model, risk, ahead "
         f"FROM {run.source('scores', model_id)} WHERE patient_id = {literal(patient_id)}"
         for model_id in run.manifest.models
     ]
     return {row["model"]: row for row in rows_of(" UNION ALL ".join(selects))}
+
+
+def patient_score(run: Run, model_id: str, patient_id: str) -> Row | None:
+    """The patient's whole row in one model's scores."""
+    found = rows_of(f"FROM {run.source('scores', model_id)} WHERE patient_id = {literal(patient_id)}")
+    return found[0] if found else None
 
 
 def patient_inputs(run: Run, model_id: str, patient_ids: Sequence[str]) -> "pd.DataFrame":

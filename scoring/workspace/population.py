@@ -1,5 +1,6 @@
 """Who may appear at all: the viewer's patients, less the dead, the opted out and those marked as moved."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -17,7 +18,9 @@ class Scope:
     everyone: bool = False
 
 
-EVERYONE = Scope(everyone=True)
+NOBODY, EVERYONE = Scope(), Scope(everyone=True)
+# Beyond this, one string of values is planned much faster than a literal for each.
+MOST_LITERALS = 200
 
 
 def text_list(values: Iterable[str]) -> str:
@@ -25,8 +28,10 @@ def text_list(values: Iterable[str]) -> str:
 
 
 def is_among(column: str, values: Iterable[str]) -> str:
-    listed = ", ".join(literal(value) for value in sorted(values))
-    return f"{column} IN ({listed})" if listed else "false"
+    listed = sorted(values)
+    if len(listed) > MOST_LITERALS:
+        return f"{column} IN (SELECT unnest(({literal(json.dumps(listed))}::JSON)::VARCHAR[]))"
+    return f"{column} IN ({', '.join(map(literal, listed))})" if listed else "false"
 
 
 def in_scope(manifest: Manifest, scope: Scope) -> str:

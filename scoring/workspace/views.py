@@ -9,6 +9,7 @@ SLIPPING = {
     "more_ed_than_gp": ("More ED than GP visits", "ed_visits_12m > gp_visits_12m"),
     "recently_discharged": ("Discharged in the last 30 days", "days_since_discharge <= 30"),
 }
+ANY_SIGN = " OR ".join(f"({sql})" for _, sql in SLIPPING.values())
 
 
 class View(NamedTuple):
@@ -16,16 +17,20 @@ class View(NamedTuple):
     condition: str
     audiences: tuple[str, ...] = ("gp", "hospital")
     below_cutoff: bool = False
+    # What the records must provide, any one being enough, for the view to mean anything.
+    needs: tuple[str, ...] = ()
 
 
 VIEWS = {
     "new": View("New this month", "arrival IS NOT NULL"),
     "rising": View("Rising, under the cutoff", "change = 'rising'", below_cutoff=True),
-    "slipping": View("Slipping through", " OR ".join(f"({sql})" for _, sql in SLIPPING.values()), ("gp",)),
-    "under_18": View("Under 18", "age < 18", ("gp",)),
-    "mental_health": View("Mental health", "mental_health"),
+    "slipping": View("Slipping through", ANY_SIGN, ("gp",), needs=("gp", "registrations", "inpatient")),
+    "under_18": View("Under 18", "age < 18", ("gp",), needs=("age",)),
+    "mental_health": View("Mental health", "mental_health", needs=("diagnoses", "prescriptions")),
     "several": View("High on several models", "len(high_on) >= 2"),
-    "ed": View("ED attenders", "ed_visits_12m > 0", ("hospital",)),
-    "75_plus": View("75 and over", "age >= 75", ("hospital",)),
-    "discharged": View("Recently discharged", SLIPPING["recently_discharged"][1], ("hospital",)),
+    "ed": View("ED attenders", "ed_visits_12m > 0", ("hospital",), needs=("ed",)),
+    "75_plus": View("75 and over", "age >= 75", ("hospital",), needs=("age",)),
+    "discharged": View(
+        "Recently discharged", SLIPPING["recently_discharged"][1], ("hospital",), needs=("inpatient",)
+    ),
 }

@@ -46,3 +46,17 @@ def natural_frequency(risk: float) -> str:
         if abs(round(risk * people) / people - risk) <= 0.03 and round(risk * people) < people:
             return f"about {round(risk * people)} in {people}"
     return f"about {round(risk * 20)} in 20"
+
+
+def percentage(risk: float) -> str:
+    """Never 0% or 100%, which would claim certainty."""
+    if risk < 0.001:
+        return "<0.1%"
+    if risk >= 0.995:
+        return ">99%"
+    return f"{risk:.1%}" if risk < 0.0995 else f"{risk:.0%}"
+
+
+def standing(ahead: float) -> str:
+    """A percentile as "top 3%", which agrees with the cutoffs: the patient is on that list."""
+    return f"top {math.floor(ahead) + 1}%" if ahead < 50 else f"lowest {math.ceil(100 - ahead)}%"

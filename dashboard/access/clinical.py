@@ -1,0 +1,89 @@
+"""Which patients and models a clinician may see. Every look at a patient starts here.
+
+Caches in this package are keyed on the run, the scope and the overrides. The role is checked, and the look
+recorded, outside them.
+"""
+
+from collections.abc import Mapping, Sequence
+from datetime import date, timedelta
+from functools import lru_cache
+from typing import Literal
+
+from dashboard.access.aggregates import visible_models
+from dashboard.reviews.state import Event, Review, review_from
+from dashboard.reviews.store import histories
+from dashboard.viewer import CLINICAL_ROLES, Viewer
+from scoring.workspace.manifest import ModelEntry
+from scoring.workspace.patients import Row, find_patients, usual_gps
+from scoring.workspace.population import Scope
+from scoring.workspace.run import Run
+from scoring.workspace.status import Overrides, overrides
+
+Audience = Literal["gp", "hospital"]
+OPENS_ON = {"gp": "nz-admission", "hospital": "gelre-admission"}
+ADMISSIONS = ("acute_admissions", "emergency_admissions", "admissions")
+
+
+def granted(viewer: Viewer) -> tuple[Scope, Overrides]:
+    viewer.require(*CLINICAL_ROLES)
+    return viewer.scope, overrides(viewer.workspace)
+
+
+def patients_among(viewer: Viewer, run: Run, patient_ids: Sequence[str]) -> list[Row]:
+    """Those whom the viewer may see, whatever their status. The caller records any look at them."""
+    return _found(run, *granted(viewer), tuple(sorted(set(patient_ids))))
+
+
+@lru_cache(maxsize=128)
+def _found(run: Run, scope: Scope, latest: Overrides, patient_ids: tuple[str, ...]) -> list[Row]:
+    return find_patients(run, scope, latest, patient_ids) if patient_ids else []
+
+
+def in_care(viewer: Viewer, patient: Row) -> bool:
+    """Whether the viewer sees this patient's scores and may review them.
+
+    Someone who has moved is no longer their practice's patient, but is still the hospital's.
+    """
+    return patient["status"] is None or (patient["status"] == "moved" and not viewer.scope.practices)
+
+
+def list_models(viewer: Viewer, run: Run) -> dict[str, ModelEntry]:
+    viewer.require(*CLINICAL_ROLES)
+    return visible_models(viewer, run)
+
+
+def opening_model(models: Mapping[str, ModelEntry], audience: Audience) -> str | None:
+    """Never cost or mortality: someone has to ask for those."""
+
+    def preference(entry: ModelEntry) -> tuple[bool, ...]:
+        about_admission = entry.outcome_key.startswith(ADMISSIONS)
+        return (entry.id == OPENS_ON[audience], about_admission, entry.featured, entry.audience == audience)
+
+    best = max((entry for entry in models.values() if entry.purpose == "care"), key=preference, default=None)
+    return best.id if best else None
+
+
+def gps_of(viewer: Viewer, run: Run) -> list[str]:
+    """The usual GPs of the viewer's patients."""
+    viewer.require(*CLINICAL_ROLES)
+    return _gps(run, viewer.scope)
+
+
+_gps = lru_cache(maxsize=128)(usual_gps)
+
+
+def last_stay(run: Run, patient: Row) -> date | None:
+    """The latest emergency admission or, where the records give no urgency, the latest discharge."""
+    by_urgency = "urgency" in run.manifest.provides
+    days = patient["days_since_emergency_admission" if by_urgency else "days_since_discharge"]
+    return None if days is None else run.manifest.as_of - timedelta(days)
+
+
+def review_of(run: Run, patient: Row, events: Sequence[Event]) -> Review | None:
+    return review_from(events, last_stay(run, patient), date.today())
+
+
+def with_reviews(run: Run, patients: Sequence[Row]) -> list[Row]:
+    """Copies of these rows, each with its `review` or None."""
+    events = histories(run.workspace, [row["patient_id"] for row in patients]) if patients else {}
+    return [row | {"review": review_of(run, row, events.get(row["patient_id"], ()))} for row in patients]

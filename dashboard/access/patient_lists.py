@@ -1,0 +1,166 @@
+"""A clinician's patient list: scoped, joined to its reviews, and on record."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from dashboard import audit
+from dashboard.access.clinical import granted, with_reviews
+from dashboard.viewer import Viewer
+from scoring.errors import InputError
+from scoring.workspace.lists import ListQuery, list_size, list_sql
+from scoring.workspace.patients import Row, patient_inputs, rows_of
+from scoring.workspace.reasons import reasons_beyond_shortlist
+from scoring.workspace.run import Run
+from scoring.workspace.status import Overrides
+from scoring.workspace.wording import described, is_unknown
+
+PAGE_SIZE = 25
+# A list shorter than this is followed by as many of the next highest.
+SHORT_LIST = 10
+LONGEST_EXPORT = 20_000
+LONGEST_QUEUE = 500
+MOST_SUPPLIED_DETAILS = 5
+# These have no next highest: they are defined by the cutoff.
+CUTOFF_VIEWS = ("new", "rising")
+
+
+@dataclass(frozen=True)
+class ListRequest:
+    """Whatever scope the query names, the viewer's own replaces it."""
+
+    query: ListQuery
+    # "We can review 20": that many of the highest risks, in place of the cutoff.
+    capacity: int | None = None
+
+
+@dataclass(frozen=True)
+class PatientList:
+    rows: list[Row]
+    next_highest: list[Row]
+    total: int
+    # How many of the total the risks expect to have the outcome.
+    expected: float
+    page: int = 0
+    # Higher risks that a capacity list passed over, as they were reviewed before this run.
+    passed_over: int = 0
+
+
+def list_page(viewer: Viewer, run: Run, request: ListRequest, page: int = 0) -> PatientList:
+    query, latest, passed_over = _scoped(viewer, run, request)
+    total, expected = _size(run, query, latest)
+    page = max(0, min(page, (total - 1) // PAGE_SIZE))
+    rows = _rows(run, replace(query, limit=PAGE_SIZE, offset=page * PAGE_SIZE), latest) if total else []
+    below = _next_highest(run, query, latest, total)
+    ids = [row["patient_id"] for row in (*rows, *below)]
+    audit.record(viewer, "list view", described_for_audit(run, request), ids)
+    shown = with_reviews(run, [*rows, *below])
+    return PatientList(shown[: len(rows)], shown[len(rows) :], total, expected, page, passed_over)
+
+
+def whole_list(viewer: Viewer, run: Run, request: ListRequest) -> PatientList:
+    """For the export route, which records it."""
+    query, latest, passed_over = _scoped(viewer, run, request)
+    total, expected = _size(run, query, latest)
+    if total > LONGEST_EXPORT:
+        raise InputError(
+            f"This list has {total:,} patients, and an export holds up to {LONGEST_EXPORT:,}. "
+            "Narrow it by practice, hospital or cutoff."
+        )
+    rows = with_reviews(run, explained_rows(run, query, latest))
+    below = with_reviews(run, _next_highest(run, query, latest, total))
+    return PatientList(rows, below, total, expected, passed_over=passed_over)
+
+
+def list_order(viewer: Viewer, run: Run, request: ListRequest, page: int) -> list[str]:
+    """The ids from this page on, for stepping through. Opening each is checked and recorded afresh."""
+    query, latest, _ = _scoped(viewer, run, request)
+    return _ids(run, replace(query, limit=LONGEST_QUEUE, offset=page * PAGE_SIZE), latest)
+
+
+def described_for_audit(run: Run, request: ListRequest) -> str:
+    query = request.query
+    cutoff = f"highest-{request.capacity}" if request.capacity else str(query.cutoff)
+    practice = query.practice if query.practice in run.manifest.practices else None
+    hospital = query.hospital if query.hospital in run.manifest.hospitals else None
+    return " ".join(filter(None, [query.model, cutoff, practice, hospital, "searched" * bool(query.search)]))
+
+
+def _scoped(viewer: Viewer, run: Run, request: ListRequest) -> tuple[ListQuery, Overrides, int]:
+    scope, latest = granted(viewer)
+    run.entry(request.query.model)
+    query = replace(request.query, scope=scope, limit=None, offset=0)
+    if not request.capacity:
+        return query, latest, 0
+    query = replace(query, any_risk=True)
+    chosen, passed_over = _within_capacity(run, query, latest, request.capacity)
+    return replace(query, among=chosen), latest, passed_over
+
+
+def _within_capacity(
+    run: Run, query: ListQuery, latest: Overrides, capacity: int
+) -> tuple[tuple[str, ...], int]:
+    """Reviews made since the run was published keep their places, so the list can be finished."""
+    published = run.manifest.published_at
+    assert published
+    limit = capacity
+    while True:
+        ranked = _ranked(run, replace(query, search="", sort="risk", limit=limit), latest)
+        waiting = [
+            (rank, row["patient_id"])
+            for rank, row in enumerate(with_reviews(run, ranked), start=1)
+            if not (
+                (review := row["review"]) and review.decided and review.decided_at < published.astimezone()
+            )
+        ][:capacity]
+        if len(waiting) == capacity or len(ranked) < limit:
+            reached = waiting[-1][0] if len(waiting) == capacity else len(ranked)
+            return tuple(patient_id for _, patient_id in waiting), reached - len(waiting)
+        limit *= 3
+
+
+def _next_highest(run: Run, query: ListQuery, latest: Overrides, total: int) -> list[Row]:
+    if total >= SHORT_LIST or query.any_risk or query.search or query.view in CUTOFF_VIEWS:
+        return []
+    return _rows(run, replace(query, below_cutoff=True, sort="risk", limit=SHORT_LIST), latest)
+
+
+def explained_rows(run: Run, query: ListQuery, latest: Overrides) -> list[Row]:
+    """Rows that all have `reasons`. A score from elsewhere has none, so it gets `details` from its file."""
+    rows = rows_of(list_sql(run, query, latest))
+    unexplained = [row["patient_id"] for row in rows if row["reasons"] is None]
+    reasons = reasons_beyond_shortlist(run, query.model, unexplained)
+    details = _supplied_details(run, query.model, [row["patient_id"] for row in rows])
+    for row in rows:
+        row["reasons"] = row["reasons"] or reasons.get(row["patient_id"], [])
+        row["details"] = details.get(row["patient_id"], [])
+    return rows
+
+
+def _supplied_details(run: Run, model_id: str, patient_ids: Sequence[str]) -> dict[str, list[str]]:
+    entry = run.entry(model_id)
+    names = [name for name in entry.inputs if name not in ("age", "sex")][:MOST_SUPPLIED_DETAILS]
+    if entry.origin != "scores" or not (names and patient_ids):
+        return {}
+    values = patient_inputs(run, model_id, patient_ids)[names].to_dict("index")
+    return {
+        patient_id: [
+            described(entry.own_inputs[name], row[name]) for name in names if not is_unknown(row[name])
+        ]
+        for patient_id, row in values.items()
+    }
+
+
+_rows = lru_cache(maxsize=256)(explained_rows)
+_size = lru_cache(maxsize=512)(list_size)
+
+
+@lru_cache(maxsize=64)
+def _ranked(run: Run, query: ListQuery, latest: Overrides) -> list[Row]:
+    return rows_of(
+        list_sql(run, query, latest, "patient_id, days_since_emergency_admission, days_since_discharge")
+    )
+
+
+def _ids(run: Run, query: ListQuery, latest: Overrides) -> list[str]:
+    return [row["patient_id"] for row in _ranked(run, query, latest)]

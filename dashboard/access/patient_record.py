@@ -1,0 +1,152 @@
+"""One patient: finding them, everything that the run holds about them, and marking them."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from dashboard import audit
+from dashboard.access.clinical import granted, in_care, patients_among, review_of
+from dashboard.reviews.state import Event, Review
+from dashboard.reviews.store import histories
+from dashboard.viewer import Viewer
+from scoring.models.predict import explain
+from scoring.workspace import patients
+from scoring.workspace.manifest import InputInfo
+from scoring.workspace.patients import Row
+from scoring.workspace.run import Run
+from scoring.workspace.status import Mark, Status, mark_patient, unmark_patient
+
+MOST_FOUND = 20
+# All that is shown of someone who has died, opted out or left.
+IDENTITY = ("patient_id", "name", "record_number", "birth_date", "practice", "status")
+
+
+class Input(NamedTuple):
+    name: str
+    info: InputInfo
+    value: Any
+    # Log-odds against a typical patient; None for a score that was computed elsewhere.
+    effect: float | None
+
+
+class Score(NamedTuple):
+    row: Row
+    inputs: list[Input]
+    typical_risk: float | None = None
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Record:
+    """A patient whom the viewer has opened. Without `in_care` it holds their identity and nothing else."""
+
+    run: Run
+    patient: Row
+    in_care: bool = False
+    # Whether their status is a clinician's mark, which can be undone, and not the records'.
+    marked: bool = False
+    review: Review | None = None
+    events: list[Event] = field(default_factory=list)
+    erasures: int = 0
+
+    @property
+    def patient_id(self) -> str:
+        return self.patient["patient_id"]
+
+    def risks(self) -> Mapping[str, Row]:
+        return _risks(self.run, self.patient_id, self.erasures) if self.in_care else {}
+
+    def why_not_scored(self) -> Mapping[str, str]:
+        return _why_not(self.run, self.patient_id, self.erasures) if self.in_care else {}
+
+    def score(self, model_id: str) -> Score | None:
+        return _score(self.run, model_id, self.patient_id, self.erasures) if self.in_care else None
+
+    def history(self, key: str) -> list[Row]:
+        return _history(self.run, self.patient_id, key, self.erasures) if self.in_care else []
+
+
+def open_record(viewer: Viewer, run: Run, patient_id: str) -> Record:
+    """Someone else's patient and an id that does not exist are refused alike."""
+    patient, (_, latest) = _require(viewer, run, patient_id), granted(viewer)
+    audit.record(viewer, "patient view", "", [patient_id])
+    marked = any((mark.patient_id, mark.status) == (patient_id, patient["status"]) for mark in latest.marks)
+    if not in_care(viewer, patient):
+        return Record(run, _identity(patient), marked=marked)
+    events = histories(viewer.workspace, [patient_id]).get(patient_id, [])
+    return Record(run, patient, True, marked, review_of(run, patient, events), events, latest.erasures)
+
+
+def search(viewer: Viewer, run: Run, text: str) -> list[Row]:
+    """The viewer's patients, listed or not, with no scores."""
+    found = _searched(run, *granted(viewer), text, MOST_FOUND)
+    audit.record(viewer, "search view", "", [row["patient_id"] for row in found])
+    return [_identity(row) for row in found]
+
+
+def marked_patients(viewer: Viewer, run: Run) -> list[Row]:
+    """The viewer's patients whom a clinician has marked, so that a slip can be found and undone."""
+    marked = patients_among(viewer, run, [mark.patient_id for mark in granted(viewer)[1].marks])
+    rows = [_identity(row) for row in marked if row["status"]]
+    audit.record(viewer, "list view", "marked patients", [row["patient_id"] for row in rows])
+    return rows
+
+
+def mark(viewer: Viewer, run: Run, patient_id: str, status: Status | None) -> None:
+    """Takes the patient off every list at once. None undoes a mark."""
+    patient = _require(viewer, run, patient_id)
+    if status and not in_care(viewer, patient):
+        # A second mark would replace the first, and "moved" would put the dead back on hospital lists.
+        return
+    audit.record(viewer, "patient marked", status or "undone", [patient_id])
+    if status:
+        mark_patient(viewer.workspace, Mark(patient_id, status, patient["practice"]), viewer.username)
+    else:
+        unmark_patient(viewer.workspace, patient_id)
+
+
+def _require(viewer: Viewer, run: Run, patient_id: str) -> Row:
+    if found := patients_among(viewer, run, [patient_id]):
+        return found[0]
+    raise PermissionError("This is not one of the viewer's patients.")
+
+
+def _identity(patient: Row) -> Row:
+    return {name: patient[name] for name in IDENTITY}
+
+
+_searched = lru_cache(maxsize=64)(patients.search_patients)
+
+
+@lru_cache(maxsize=128)
+def _risks(run: Run, patient_id: str, erasures: int) -> dict[str, Row]:
+    return patients.patient_risks(run, patient_id)
+
+
+@lru_cache(maxsize=128)
+def _why_not(run: Run, patient_id: str, erasures: int) -> dict[str, str]:
+    return patients.why_not_scored(run, patient_id)
+
+
+@lru_cache(maxsize=128)
+def _history(run: Run, patient_id: str, key: str, erasures: int) -> list[Row]:
+    return patients.patient_history(run, patient_id, key)
+
+
+@lru_cache(maxsize=128)
+def _score(run: Run, model_id: str, patient_id: str, erasures: int) -> Score | None:
+    if not (row := patients.patient_score(run, model_id, patient_id)):
+        return None
+    model, wording, names = run.model(model_id), run.wording(model_id), run.entry(model_id).inputs
+    frame = patients.patient_inputs(run, model_id, [patient_id])
+    values = dict(zip(frame.columns, frame.to_numpy(dtype=object)[0], strict=True))
+    if model is None:
+        return Score(row, [Input(name, wording[name], values[name], None) for name in names])
+    explanation = explain(model, frame)
+    effects = explanation.by_input.iloc[0].to_dict()
+    inputs = [Input(name, wording[name], values[name], effects.get(name, 0.0)) for name in names]
+    # A blended model explains one component, whose typical risk is not the whole model's.
+    typical = None if explanation.note else 1 / (1 + math.exp(-explanation.typical))
+    return Score(row, inputs, typical, explanation.note)

@@ -1,0 +1,180 @@
+"""Reviews of the viewer's patients: recording them, the worklist, and progress by practice."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import lru_cache
+
+from dashboard import audit
+from dashboard.access.clinical import granted, in_care, last_stay, patients_among, with_reviews
+from dashboard.access.patient_lists import PAGE_SIZE, explained_rows
+from dashboard.accounts.store import clinicians
+from dashboard.reviews import store
+from dashboard.reviews.state import Change, Review
+from dashboard.viewer import Viewer
+from scoring.errors import InputError
+from scoring.workspace.lists import ListQuery, list_sql, size_by_practice
+from scoring.workspace.patients import Row, find_patients, rows_of
+from scoring.workspace.population import Scope
+from scoring.workspace.run import Run
+from scoring.workspace.status import Overrides
+
+OPEN = ("to_review", "care_plan")
+# Each part of the worklist: its label, and whether a review is in it for a username.
+PARTS: dict[str, tuple[str, Callable[[Review, str], bool]]] = {
+    "open": ("Open", lambda review, _: review.status in OPEN),
+    "mine": ("Mine", lambda review, username: review.status in OPEN and review.owner == username),
+    "overdue": ("Overdue", lambda review, _: review.overdue),
+    "to_review": ("To review", lambda review, _: review.status == "to_review"),
+    "care_plan": ("Care plan", lambda review, _: review.status == "care_plan"),
+    "snoozed": ("Snoozed", lambda review, _: review.status == "snoozed"),
+    "no_action": ("No action", lambda review, _: review.status == "no_action"),
+}
+
+
+@dataclass(frozen=True)
+class Worklist:
+    rows: list[Row]
+    # Every id in this part, in order.
+    order: list[str]
+    page: int
+
+
+@dataclass(frozen=True)
+class Progress:
+    """`listed` and `reviewed` count the list; the rest count every review, on the list or not."""
+
+    listed: int = 0
+    reviewed: int = 0
+    to_review: int = 0
+    care_plan: int = 0
+    overdue: int = 0
+
+
+def reviewable(viewer: Viewer, run: Run, patient_ids: Sequence[str]) -> list[Row]:
+    return [row for row in patients_among(viewer, run, patient_ids) if in_care(viewer, row)]
+
+
+def possible_owners(viewer: Viewer, run: Run, patient_ids: Sequence[str]) -> dict[str, str]:
+    """Names by username, of the colleagues who can see every one of these patients."""
+    homes = {
+        (row["practice"], frozenset(row["hospitals"] or ())) for row in reviewable(viewer, run, patient_ids)
+    }
+
+    def sees_all(scope: Scope) -> bool:
+        practices = {run.manifest.current_practice(each) for each in scope.practices}
+        return scope.everyone or all(home in practices or seen & scope.hospitals for home, seen in homes)
+
+    return {each.username: each.name for each in clinicians(viewer) if homes and sees_all(each.scope)}
+
+
+def save_review(viewer: Viewer, run: Run, patient_ids: Sequence[str], change: Change) -> None:
+    patients = reviewable(viewer, run, patient_ids)
+    if not patients or len(patients) < len(set(patient_ids)):
+        raise PermissionError("Not all of these are the viewer's patients now.")
+    owner_name = possible_owners(viewer, run, patient_ids).get(change.owner) if change.owner else None
+    if change.owner and not owner_name:
+        raise InputError("That owner cannot see every patient in this review. Choose another.")
+    store.add_events(viewer, {row["patient_id"]: last_stay(run, row) for row in patients}, change, owner_name)
+
+
+def selected_names(viewer: Viewer, run: Run, patient_ids: Sequence[str]) -> dict[str, str]:
+    """Those of a selection who can still be reviewed."""
+    names = {
+        row["patient_id"]: row["name"] or row["patient_id"] for row in reviewable(viewer, run, patient_ids)
+    }
+    audit.record(viewer, "list view", "selection", names)
+    return names
+
+
+def part_sizes(viewer: Viewer, run: Run, query: ListQuery) -> dict[str, int]:
+    reviews = [row["review"] for row in _under_review(viewer, run, query)]
+    return {key: sum(holds(each, viewer.username) for each in reviews) for key, (_, holds) in PARTS.items()}
+
+
+def worklist_page(viewer: Viewer, run: Run, query: ListQuery, part: str, page: int = 0) -> Worklist:
+    """Soonest due first. Patients stay here whatever becomes of their risk."""
+    rows = _in_part(viewer, run, query, part)
+    page = max(0, min(page, (len(rows) - 1) // PAGE_SIZE))
+    shown = rows[page * PAGE_SIZE : (page + 1) * PAGE_SIZE]
+    audit.record(viewer, "list view", f"worklist {part}", [row["patient_id"] for row in shown])
+    return Worklist(_with_scores(viewer, run, query, shown), [row["patient_id"] for row in rows], page)
+
+
+def whole_worklist(viewer: Viewer, run: Run, query: ListQuery, part: str) -> list[Row]:
+    """For the export route, which records it."""
+    return _with_scores(viewer, run, query, _in_part(viewer, run, query, part))
+
+
+def progress(viewer: Viewer, run: Run, query: ListQuery) -> dict[str | None, Progress]:
+    """By practice, with mergers followed."""
+    scope, latest = granted(viewer)
+    query = replace(query, scope=scope)
+    rows = _under_review(viewer, run, query)
+    listed = _listed(run, replace(query, among=tuple(row["patient_id"] for row in rows)), latest)
+    counts: dict[str | None, Counter[str]] = defaultdict(Counter)
+    for practice, size in _sizes(run, query, latest).items():
+        counts[practice]["listed"] = size
+    for row in rows:
+        review, count = row["review"], counts[row["practice"]]
+        count["reviewed"] += review.decided and row["patient_id"] in listed
+        count["overdue"] += review.overdue
+        if review.status in OPEN:
+            count[review.status] += 1
+    return {practice: Progress(**count) for practice, count in counts.items()}
+
+
+def _in_part(viewer: Viewer, run: Run, query: ListQuery, part: str) -> list[Row]:
+    return [
+        row for row in _under_review(viewer, run, query) if PARTS[part][1](row["review"], viewer.username)
+    ]
+
+
+def _under_review(viewer: Viewer, run: Run, query: ListQuery) -> list[Row]:
+    """Of the query, only the practice and hospital count."""
+    rows = _reviewed(run, *granted(viewer), store.latest_event(viewer.workspace), date.today())
+    return [
+        row
+        for row in rows
+        if (row["status"] is None or (row["status"] == "moved" and viewer.role == "hospital"))
+        and query.practice in (None, row["practice"])
+        and query.hospital in (None, *(row["hospitals"] or ()))
+    ]
+
+
+@lru_cache(maxsize=32)
+def _reviewed(run: Run, scope: Scope, latest: Overrides, latest_event: int, today: date) -> list[Row]:
+    def urgency(row: Row) -> tuple[object, ...]:
+        review = row["review"]
+        day = review.due or review.until or date.max
+        return (
+            not review.overdue,
+            not review.reopened,
+            review.decided,
+            day,
+            (row["name"] or "").casefold(),
+            row["patient_id"],
+        )
+
+    patient_ids = store.reviewed_patients(run.workspace)
+    rows = with_reviews(run, find_patients(run, scope, latest, patient_ids) if patient_ids else [])
+    return sorted((row for row in rows if row["review"]), key=urgency)
+
+
+def _with_scores(viewer: Viewer, run: Run, query: ListQuery, rows: list[Row]) -> list[Row]:
+    scope, latest = granted(viewer)
+    wanted = replace(
+        query, scope=scope, any_risk=True, among=tuple(sorted(row["patient_id"] for row in rows))
+    )
+    scored = {row["patient_id"]: row for row in _scored(run, wanted, latest)} if rows else {}
+    return [scored.get(row["patient_id"], {"risk": None}) | row for row in rows]
+
+
+@lru_cache(maxsize=32)
+def _listed(run: Run, query: ListQuery, latest: Overrides) -> frozenset[str]:
+    return frozenset(row["patient_id"] for row in rows_of(list_sql(run, query, latest, "patient_id")))
+
+
+_scored = lru_cache(maxsize=32)(explained_rows)
+_sizes = lru_cache(maxsize=64)(size_by_practice)

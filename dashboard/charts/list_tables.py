@@ -1,0 +1,67 @@
+"""A list's rows as tables to export: one fact a column for spreadsheets, and few columns for paper."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from dashboard.charts import patient_words as words
+from dashboard.reviews.state import Review
+from scoring.workspace.manifest import Manifest
+from scoring.workspace.patients import Row
+from scoring.workspace.wording import natural_frequency, percentage
+
+
+def for_spreadsheets(rows: Sequence[Row], manifest: Manifest) -> pd.DataFrame:
+    def column(name: str) -> list[object]:
+        return [row.get(name) for row in rows]
+
+    def of_review(name: str) -> list[object]:
+        return [row["review"] and getattr(row["review"], name) for row in rows]
+
+    return pd.DataFrame(
+        {
+            **{name: column(name) for name in ("patient_id", "risk", "percentile", "name", "record_number")},
+            **{name: column(name) for name in ("birth_date", "age", "sex", "phone", "usual_gp", "region")},
+            "practice": [row["practice"] and words.practice_name(manifest, row["practice"]) for row in rows],
+            **{name: column(name) for name in ("listed", "arrival", "change", "cause", "reasons")},
+            "flags": [[*words.signs(row), *words.data_flags(row)] for row in rows],
+            "review": of_review("label"),
+            "owner": of_review("owner_name"),
+            "due": of_review("due"),
+            "until": of_review("until"),
+        },
+        dtype=object,
+    )
+
+
+def for_paper(rows: Sequence[Row], manifest: Manifest) -> pd.DataFrame:
+    table = {
+        "Patient": [
+            _joined(words.name_of(row), row["name"] and (row["record_number"] or row["patient_id"]))
+            for row in rows
+        ],
+        "Age": [words.age_and_sex(row) for row in rows],
+        "Practice": [words.practice_name(manifest, row["practice"]) for row in rows],
+        "Risk": [risk_in_words(row["risk"]) for row in rows],
+        "Why": [_why(row) for row in rows],
+        "Review": [review_in_words(row["review"]) for row in rows],
+    }
+    return pd.DataFrame({name: cells for name, cells in table.items() if any(cells)})
+
+
+def risk_in_words(risk: float | None) -> str:
+    return "Not scored" if risk is None else f"{percentage(risk)}, {natural_frequency(risk)}"
+
+
+def review_in_words(review: Review | None) -> str:
+    return _joined(review.label, *words.review_details(review)) if review else ""
+
+
+def _why(row: Row) -> str:
+    arrival = (row.get("arrival") or "").capitalize()
+    reasons = row.get("reasons") or row.get("details") or ()
+    return _joined(arrival, words.movement(row), *reasons, *words.signs(row), *words.data_flags(row))
+
+
+def _joined(*parts: str | None) -> str:
+    return " · ".join(filter(None, parts))

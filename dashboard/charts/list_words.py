@@ -1,0 +1,102 @@
+"""What is said above and beneath a patient list, on screen and on paper."""
+
+from dashboard.access.patient_lists import ListRequest, PatientList
+from dashboard.charts.exhibit import listing
+from dashboard.charts.patient_words import day, hospital_name, practice_name
+from scoring.workspace.lists import ListQuery
+from scoring.workspace.manifest import Manifest, ModelEntry
+from scoring.workspace.views import VIEWS
+
+FEEDS = {
+    "gp": "GP visits",
+    "ed": "ED visits",
+    "inpatient": "admissions",
+    "outpatient": "outpatient visits",
+    "other": "other contacts",
+}
+PURPOSES = {
+    "planning": "This is a planning view, not a care list: "
+    "ranking by cost passes over people with poor access to care.",
+    "sensitive": "A prompt to think about someone's needs and wishes. "
+    "It describes people with similar records, is not a prognosis, and is never a reason to limit treatment.",
+}
+
+
+def summary(manifest: Manifest, request: ListRequest, found: PatientList) -> tuple[str, str]:
+    """A heading that says who is listed, and a sentence on what to expect."""
+    query, total = request.query, found.total
+    people = f"{total:,} patient{'s' * (total != 1)}" if total else "No patients"
+    heading = " · ".join([f"{people} {_rule(request)}".strip(), *_filters(manifest, query)])
+    sentences = []
+    if total > 1 and manifest.models[query.model].purpose != "sensitive":
+        expected = f"About {found.expected:,.0f}" if found.expected >= 0.95 else "Fewer than 1"
+        sentences.append(f"{expected} of the {total:,} can be expected to have this outcome.")
+    if found.passed_over:
+        sentences.append(f"Leaves out {found.passed_over:,} reviewed before this run.")
+    return f"{heading}.", " ".join(sentences)
+
+
+def _rule(request: ListRequest) -> str:
+    query = request.query
+    percent = f"{query.cutoff.percent:g}%"
+    if query.view == "rising":
+        return ""
+    if request.capacity:
+        return "at highest risk"
+    if query.cutoff.kind == "top":
+        return f"in the top {percent} of {'their practice' if query.within_practice else 'everyone scored'}"
+    return f"above {percent}" if query.cutoff.kind == "above" else ""
+
+
+def _filters(manifest: Manifest, query: ListQuery) -> list[str]:
+    parts = (
+        query.view and VIEWS[query.view].label,
+        query.usual_gp and f"usual GP {query.usual_gp}",
+        query.region,
+        query.practice and practice_name(manifest, query.practice),
+        f"seen at {hospital_name(manifest, query.hospital)}"
+        if query.hospital
+        else query.audience == "hospital" and "seen in hospital in the last year",
+        query.specialty,
+        *(f"{name.replace('_', ' ')}: {value}" for name, value in query.extra),
+        query.search and "matching your search",
+    )
+    return [part for part in parts if part]
+
+
+def cautions(manifest: Manifest, entry: ModelEntry) -> list[str]:
+    """What changes how the list should be read, and so is always in view."""
+    found = [PURPOSES[entry.purpose]] if entry.purpose in PURPOSES else []
+    if entry.as_of < manifest.as_of:
+        found.append(f"These scores are from {day(entry.as_of)}.")
+    if late := [text for lags, text in _complete_to(manifest, entry) if lags]:
+        found.append(f"Recent care may be missing, so some risks may be too low: {'; '.join(late)}.")
+    return found
+
+
+def notices(manifest: Manifest, entry: ModelEntry) -> list[str]:
+    of_the_records = manifest.notices if entry.origin == "records" else []
+    return list(dict.fromkeys([*entry.notices, *entry.development.notices, *of_the_records]))
+
+
+def small_print(manifest: Manifest, entry: ModelEntry) -> str:
+    complete = "; ".join(text for _, text in _complete_to(manifest, entry))
+    sentences = (
+        complete and f"{complete[0].upper()}{complete[1:]}.",
+        entry.population and f"Scored: {entry.population.rstrip('.')}.",
+        "These scores were computed elsewhere, so Riskboard cannot say what raises them."
+        if entry.origin == "scores"
+        else "Reasons are associations in the records, not causes.",
+    )
+    return " ".join(filter(None, sentences))
+
+
+def _complete_to(manifest: Manifest, entry: ModelEntry) -> list[tuple[bool, str]]:
+    """For each date that feeds are complete to: whether it is before the run's, and which they are."""
+    feeds = manifest.feeds if entry.origin == "records" else {}
+    found = []
+    for when in sorted({feed.complete_to for feed in feeds.values()}):
+        names = [FEEDS.get(name, name) for name, feed in feeds.items() if feed.complete_to == when]
+        what = "all records" if len(names) == len(feeds) else listing(names, len(names))
+        found.append((when < manifest.as_of, f"{what} are complete to {day(when)}"))
+    return found

@@ -1,0 +1,87 @@
+"""One patient on one printed page, for a team meeting."""
+
+from collections.abc import Mapping
+from textwrap import shorten
+
+import pandas as pd
+
+from dashboard.access.patient_record import Record
+from dashboard.charts import explanation
+from dashboard.charts import patient_words as words
+from dashboard.charts.exhibit import listing
+from dashboard.charts.list_tables import review_in_words, risk_in_words
+from dashboard.charts.list_words import cautions
+from dashboard.charts.timeline import contact_details, kind_of, last_year
+from dashboard.exports import Export
+from scoring.workspace.manifest import ModelEntry
+from scoring.workspace.wording import standing
+
+# What fits on A4 or Letter.
+MOST_RISKS, MOST_CONTACTS, MOST_EVENTS, MOST_NAMED, LONGEST_NOTE = 6, 5, 3, 14, 280
+
+
+def patient_summary(record: Record, models: Mapping[str, ModelEntry], model_id: str | None) -> Export:
+    manifest, patient = record.run.manifest, record.patient
+    entry = models.get(model_id or "")
+    facts = {"Review": review_in_words(record.review) or "Not started"}
+    if entry and (score := record.score(entry.id)):
+        facts = {
+            "Risk": f"{entry.title}: {risk_in_words(score.row['risk'])} ({standing(score.row['ahead'])})",
+            "Change": words.movement(score.row),
+            "Trend": words.trend_reading(entry, score.row["trend"]) if len(entry.trend_dates) > 1 else "",
+            "Raises the risk": "; ".join(each.words for each in explanation.strongest(score, 1)),
+            "Lowers the risk": "; ".join(each.words for each in explanation.strongest(score, -1)[:3]),
+            "Not recorded": listing(explanation.missing_inputs(score), 6),
+        } | facts
+    contacts = record.history("contacts")
+    facts |= {
+        "Conditions": listing([each["label"] for each in record.history("conditions")], MOST_NAMED),
+        "Medicines": listing([each["label"] for each in record.history("medicines")], MOST_NAMED),
+        "Use of care": last_year(contacts, manifest.as_of) if manifest.from_records else "",
+    }
+    # Mortality and cost go on paper only when they are what was asked for.
+    care = {
+        key: each
+        for key, each in models.items()
+        if each.purpose == "care" and each.title != (entry and entry.title)
+    }
+    others = [main for main, *_ in explanation.all_models(care, record.risks(), {}).outcomes.values()]
+    sections = {
+        "Other risks": pd.DataFrame(
+            [
+                (each.entry.title, risk_in_words(each.risk), standing(each.ahead))
+                for each in others[:MOST_RISKS]
+            ],
+            columns=["Outcome", "Risk", "Rank"],
+        ),
+        "Latest contacts": pd.DataFrame(
+            [
+                (words.day(each["day"]), kind_of(each), contact_details(each, manifest))
+                for each in contacts[:MOST_CONTACTS]
+            ],
+            columns=["Date", "Contact", "Details"],
+        ),
+        "Latest review entries": pd.DataFrame(
+            [
+                (
+                    words.day(each.at),
+                    each.author,
+                    words.change_words(each),
+                    shorten(each.change.note or "", LONGEST_NOTE),
+                )
+                for each in record.events[::-1][:MOST_EVENTS]
+            ],
+            columns=["Date", "By", "Change", "Note"],
+        ),
+    }
+    return Export(
+        words.name_of(patient),
+        pd.DataFrame([fact for fact in facts.items() if fact[1]], columns=["Summary", "Details"]),
+        [record.patient_id],
+        notes=[
+            " · ".join(words.particulars(manifest, patient)),
+            *(cautions(manifest, entry) if entry else ()),
+            "Reasons are associations in the records, not causes.",
+        ],
+        sections={heading: table for heading, table in sections.items() if len(table)},
+    )

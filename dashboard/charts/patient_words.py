@@ -1,0 +1,180 @@
+"""Patients, lists and reviews in the words that a clinician would use. All of it is plain text."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from dashboard.charts.description import model_name
+from dashboard.reviews.state import STATUSES, Event, Review
+from scoring.workspace.cutoffs import Cutoff
+from scoring.workspace.manifest import Manifest, ModelEntry
+from scoring.workspace.patients import Row
+from scoring.workspace.status import Status
+from scoring.workspace.views import SLIPPING, VIEWS
+from scoring.workspace.wording import percentage
+
+WITHIN_PRACTICE = Cutoff("top", 5)
+MARKS: dict[Status, str] = {"died": "Died", "moved": "Moved: left their practice", "opted_out": "Opted out"}
+
+
+class TrendPoint(NamedTuple):
+    day: date
+    risk: float | None
+    # As a percentage of the tallest.
+    height: int
+    back_filled: bool
+
+
+def day(value: date) -> str:
+    return f"{value.day} {value:%b %Y}"
+
+
+def name_of(patient: Row) -> str:
+    return patient["name"] or f"Patient {patient['patient_id']}"
+
+
+def age_and_sex(patient: Row) -> str:
+    age = "" if patient["age"] is None else str(patient["age"])
+    return f"{age} {(patient['sex'] or '')[:1].upper()}".strip()
+
+
+def practice_name(manifest: Manifest, practice: str | None) -> str:
+    if practice is None:
+        return "No practice" if manifest.practices else ""
+    return manifest.practices[practice].name if practice in manifest.practices else practice
+
+
+def hospital_name(manifest: Manifest, hospital: str | None) -> str:
+    return manifest.hospitals[hospital].name if hospital in manifest.hospitals else hospital or ""
+
+
+def particulars(manifest: Manifest, patient: Row) -> list[str]:
+    """Enough to be sure who this is, and to reach them."""
+    age, born = patient.get("age"), patient["birth_date"]
+    unknown = {
+        name: f"{name.capitalize()} not recorded"
+        for name in ("age", "sex")
+        if name in patient and name in manifest.provides
+    }
+    parts = (
+        unknown.get("age") if age is None else f"Aged {age}",
+        (patient.get("sex") or "").capitalize() or unknown.get("sex"),
+        born and f"Born {day(born)}",
+        patient["name"] and f"Id {patient['patient_id']}",
+        patient["record_number"] and f"Record {patient['record_number']}",
+        patient.get("phone") and f"Phone {patient['phone']}",
+        practice_name(manifest, patient["practice"]) or patient.get("region"),
+        patient.get("usual_gp"),
+    )
+    return [part for part in parts if part]
+
+
+def last_gp_contact(manifest: Manifest, patient: Row) -> str:
+    if patient["days_since_gp"] is not None:
+        return day(manifest.as_of - timedelta(patient["days_since_gp"]))
+    return "" if patient["gp_visits_12m"] is None else "None on record"
+
+
+def signs(row: Row) -> list[str]:
+    return [label for name, (label, _) in SLIPPING.items() if row.get(name)]
+
+
+def data_flags(row: Row) -> list[str]:
+    flags = {"missing_inputs": "Some inputs missing", "unseen_unit": "Practice new to the model"}
+    return [label for name, label in flags.items() if row.get(name)]
+
+
+def movement(row: Row) -> str:
+    """ "Rising from 31%: 2 ED visits in the last month", or nothing if the risk has only crept."""
+    if not row.get("change"):
+        return ""
+    moved = f"{row['change'].capitalize()} from {percentage(row['previous_risk'])}"
+    return f"{moved}: {row['cause']}" if row["cause"] else moved
+
+
+def trend(entry: ModelEntry, risks: list[float | None]) -> list[TrendPoint]:
+    tallest = max((risk for risk in risks if risk), default=1.0)
+    return [
+        TrendPoint(when, risk, round(100 * (risk or 0) / tallest), when in entry.back_filled)
+        for when, risk in zip(entry.trend_dates, risks, strict=True)
+    ]
+
+
+def trend_reading(entry: ModelEntry, risks: list[float | None]) -> str:
+    known = [point for point in trend(entry, risks) if point.risk is not None]
+    return ", ".join(
+        f"{point.day:%b %Y} {percentage(point.risk or 0)}{' (back-filled)' * point.back_filled}"
+        for point in known
+    )
+
+
+def review_details(review: Review) -> list[str]:
+    """Everything about a review but its status."""
+    due = review.due and f"{'Overdue since' if review.overdue else 'Due'} {day(review.due)}"
+    parts = (
+        review.reopened and f"Reopened: {review.reopened}",
+        due,
+        review.until and f"Until {day(review.until)}",
+        review.owner_name,
+    )
+    return [part for part in parts if part]
+
+
+def change_words(event: Event) -> str:
+    change = event.change
+    owner = change.owner is not None and f"owner {event.owner_name or 'removed'}"
+    due = (
+        change.due and f"{'until' if change.status in ('snoozed', 'no_action') else 'due'} {day(change.due)}"
+    )
+    return ", ".join(part for part in (change.status and STATUSES[change.status], due, owner) if part)
+
+
+def cutoff_words(cutoff: Cutoff, within_practice: bool, one_practice: bool = False) -> str:
+    return (
+        f"{cutoff.label} of {'this' if one_practice else 'each'} practice"
+        if within_practice
+        else cutoff.label
+    )
+
+
+def model_names(models: Mapping[str, ModelEntry]) -> dict[str, str]:
+    """The outcome alone, with the study only where two models predict the same thing."""
+    titles = Counter(entry.title for entry in models.values())
+    featured = Counter(entry.title for entry in models.values() if entry.featured)
+    names = {
+        key: entry.title
+        if titles[entry.title] == 1 or (entry.featured and featured[entry.title] == 1)
+        else model_name(entry)
+        for key, entry in models.items()
+    }
+    repeated = Counter(names.values())
+    return {key: name if repeated[name] == 1 else f"{name} ({key})" for key, name in names.items()}
+
+
+def models_in_brief(entries: Sequence[ModelEntry]) -> str:
+    """A study's many models are named once."""
+    studies: dict[str, list[str]] = {}
+    for entry in entries:
+        studies.setdefault(entry.study or entry.id, []).append(entry.title)
+    return "; ".join(
+        f"{titles[0]} and {len(titles) - 1} more ({study})" if len(titles) > 1 else titles[0]
+        for study, titles in studies.items()
+    )
+
+
+def offered_views(manifest: Manifest, model_id: str, audience: str) -> dict[str, str]:
+    """The views that this run's data can answer."""
+    entry = manifest.models[model_id]
+    known = {
+        *manifest.provides,
+        *({"age"} & {name for each in manifest.models.values() for name in each.own_inputs}),
+    }
+    outcomes = {each.title for each in manifest.models.values() if each.featured and each.purpose == "care"}
+    compared = len(entry.trend_dates) > 1
+    possible = {"new": compared, "rising": compared, "several": len(outcomes) > 1}
+    return {
+        key: view.label
+        for key, view in VIEWS.items()
+        if audience in view.audiences and possible.get(key, bool(known.intersection(view.needs)))
+    }

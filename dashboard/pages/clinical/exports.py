@@ -1,0 +1,100 @@
+"""What leaves these pages as a file or on paper. Each is built afresh, for whoever follows the link."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import streamlit as st
+from pydantic import TypeAdapter
+
+from dashboard.access import patient_lists, patient_record, worklist
+from dashboard.access.clinical import list_models
+from dashboard.access.patient_lists import ListRequest
+from dashboard.access.published import published_run
+from dashboard.charts import list_words
+from dashboard.charts.list_tables import for_paper, for_spreadsheets
+from dashboard.charts.patient_summary import patient_summary
+from dashboard.exports import FORMATS, Export, export_link, exporter
+from dashboard.viewer import Viewer
+from scoring.workspace.lists import ListQuery
+from scoring.workspace.run import Run
+
+LIST, WORKLIST, SUMMARY = "patient-list", "worklist", "patient-summary"
+REQUEST = TypeAdapter(ListRequest)
+
+
+def show_list_exports(viewer: Viewer, request: ListRequest) -> None:
+    _menu(viewer, LIST, request)
+
+
+def show_worklist_exports(viewer: Viewer, query: ListQuery, part: str) -> None:
+    _menu(viewer, WORKLIST, ListRequest(query), part=part)
+
+
+def list_parameters(request: ListRequest, *, paper: bool = False) -> dict[str, Any]:
+    return {"request": REQUEST.dump_python(request, mode="json", exclude_defaults=True), "paper": paper}
+
+
+def _menu(viewer: Viewer, name: str, request: ListRequest, **more: str) -> None:
+    with st.popover("Export", icon=":material/download:", key="export"):
+        for file_format, title in FORMATS.items():
+            parameters = list_parameters(request, paper=file_format == "html") | more
+            st.link_button(title, export_link(viewer, name, file_format, parameters), width="stretch")
+
+
+@exporter(LIST)
+def _list(viewer: Viewer, parameters: Mapping[str, Any]) -> Export:
+    run, request = _live_run(viewer), REQUEST.validate_python(parameters["request"])
+    found = patient_lists.whole_list(viewer, run, request)
+    manifest, entry = run.manifest, run.entry(request.query.model)
+    table = for_paper if parameters["paper"] else for_spreadsheets
+    below = found.next_highest if parameters["paper"] else []
+    return Export(
+        entry.title,
+        table(found.rows, manifest),
+        [row["patient_id"] for row in (*found.rows, *below)],
+        patient_lists.described_for_audit(run, request),
+        [
+            " ".join(list_words.summary(manifest, request, found)),
+            *list_words.cautions(manifest, entry),
+            *list_words.notices(manifest, entry),
+            list_words.small_print(manifest, entry),
+        ],
+        {"Next highest, below the cutoff": table(below, manifest)} if below else {},
+    )
+
+
+@exporter(WORKLIST)
+def _worklist(viewer: Viewer, parameters: Mapping[str, Any]) -> Export:
+    run, query, part = (
+        _live_run(viewer),
+        REQUEST.validate_python(parameters["request"]).query,
+        parameters["part"],
+    )
+    rows = worklist.whole_worklist(viewer, run, query, part)
+    entry = run.entry(query.model)
+    return Export(
+        f"Reviews: {worklist.PARTS[part][0].lower()}",
+        (for_paper if parameters["paper"] else for_spreadsheets)(rows, run.manifest),
+        [row["patient_id"] for row in rows],
+        part,
+        [
+            f"Risk: {entry.title}.",
+            *list_words.cautions(run.manifest, entry),
+            list_words.small_print(run.manifest, entry),
+        ],
+    )
+
+
+@exporter(SUMMARY)
+def _summary(viewer: Viewer, parameters: Mapping[str, Any]) -> Export:
+    run = _live_run(viewer)
+    record = patient_record.open_record(viewer, run, parameters["patient"])
+    if not record.in_care:
+        raise PermissionError("There is no summary of someone who has died, opted out or left.")
+    return patient_summary(record, list_models(viewer, run), parameters["model"])
+
+
+def _live_run(viewer: Viewer) -> Run:
+    if run := published_run(viewer.workspace):
+        return run
+    raise PermissionError("Nothing is published.")

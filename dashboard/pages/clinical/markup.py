@@ -1,0 +1,30 @@
+"""Draws the templates in assets/templates/patients. Everything put into them is escaped."""
+
+from typing import Any
+
+import streamlit as st
+from jinja2 import Environment, FileSystemLoader
+
+from assets import ASSETS
+from dashboard.charts import patient_words
+from scoring.workspace import wording
+
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(ASSETS / "templates" / "patients"),
+    autoescape=True,
+    auto_reload=False,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.globals["words"] = patient_words
+_TEMPLATES.filters |= {
+    "percentage": wording.percentage,
+    "frequency": wording.natural_frequency,
+    "standing": wording.standing,
+    "day": patient_words.day,
+    "thousands": "{:,}".format,
+}
+
+
+def draw(template: str, **values: Any) -> None:
+    st.html(_TEMPLATES.get_template(f"{template}.html").render(values))

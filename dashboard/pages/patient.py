@@ -1,0 +1,115 @@
+"""One patient: their risks and the reasons, their history, and their review."""
+
+from functools import partial
+
+import streamlit as st
+
+from dashboard.access import patient_record
+from dashboard.access.clinical import list_models, opening_model, patients_among
+from dashboard.access.patient_record import MOST_FOUND, Record
+from dashboard.charts.patient_words import MARKS, name_of
+from dashboard.context import current_run, current_viewer
+from dashboard.exports import export_link
+from dashboard.markdown import escape
+from dashboard.pages.clinical import patient_sections, trail
+from dashboard.pages.clinical.actions import listen
+from dashboard.pages.clinical.controls import audience_of
+from dashboard.pages.clinical.exports import SUMMARY
+from dashboard.pages.clinical.markup import draw
+from dashboard.pages.clinical.review_form import show_review_form
+from dashboard.viewer import Viewer
+from scoring.workspace.run import Run
+from scoring.workspace.status import Status
+
+BACK = {"lists": "Back to the list", "reviews": "Back to reviews"}
+GONE = "That patient is no longer one of yours."
+
+
+def show() -> None:
+    viewer, run, visit = current_viewer(), current_run(), trail.current_visit()
+    models = list_models(viewer, run)
+    if visit and not patients_among(viewer, run, [visit.patient_id]):
+        trail.begin_visit(visit := None)
+        trail.tell(GONE, warning=True)
+    if visit is None:
+        _show_search(viewer, run)
+        return
+    record = patient_record.open_record(viewer, run, visit.patient_id)
+    if visit.model not in models:
+        scored = {key: entry for key, entry in models.items() if key in record.risks()}
+        audience = audience_of(viewer, run.manifest)
+        visit.model = opening_model(scored, audience) or opening_model(models, audience)
+    draw(
+        "banner",
+        record=record,
+        visit=visit,
+        back=BACK.get(visit.origin or ""),
+        manifest=run.manifest,
+        summary_link=export_link(
+            viewer, SUMMARY, "html", {"patient": visit.patient_id, "model": visit.model}
+        ),
+        message=trail.take_message(),
+    )
+    if record.in_care:
+        main, side = st.columns([2, 1], gap="medium")
+        with main:
+            patient_sections.show_sections(record, models, visit.model)
+        with side, st.container(key="review"):
+            draw("review", record=record)
+            show_review_form(record, visit)
+            draw("review_history", record=record)
+            _show_marking(record, visit)
+    listen(
+        {
+            "back": lambda _: trail.go_to(visit.origin or "lists"),
+            "step": lambda direction: trail.step(visit, int(direction)),
+            "find": lambda _: trail.begin_visit(None),
+            "model": partial(setattr, visit, "model"),
+            "unmark": lambda patient_id: _mark(patient_id, None),
+        }
+    )
+
+
+def _show_search(viewer: Viewer, run: Run) -> None:
+    text = st.text_input(
+        "Find any of your patients, on a list or not",
+        type="search",
+        key="patient-search",
+        placeholder="Name, id or record number",
+        autocomplete="off",
+        max_chars=100,
+        live="400ms",
+        width=460,
+    ).strip()
+    rows = patient_record.search(viewer, run, text) if text else []
+    draw(
+        "search",
+        rows=rows,
+        searched=bool(text),
+        most=MOST_FOUND,
+        manifest=run.manifest,
+        message=trail.take_message(),
+    )
+    listen({"open": lambda patient_id: trail.begin_visit(trail.Visit(patient_id))})
+
+
+def _show_marking(record: Record, visit: trail.Visit) -> None:
+    key = f"mark-{visit.token}"
+    with st.popover("Died, moved or opted out", type="tertiary", key=key):
+        st.markdown(
+            f"Take **{escape(name_of(record.patient))}** off lists now, for everyone. You can undo this."
+        )
+        for status, label in MARKS.items():
+            if status != record.patient["status"]:
+                st.button(
+                    label,
+                    key=f"{key}-{status}",
+                    on_click=_mark,
+                    args=(record.patient_id, status),
+                    width="stretch",
+                )
+        st.caption("Someone who has left their practice stays on hospital lists.")
+
+
+def _mark(patient_id: str, status: Status | None) -> None:
+    patient_record.mark(current_viewer(), current_run(), patient_id, status)

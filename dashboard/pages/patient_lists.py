@@ -1,0 +1,100 @@
+"""The patients at highest risk, why each is there, and how their reviews stand."""
+
+from dataclasses import replace
+from functools import partial
+
+import streamlit as st
+
+from dashboard.access import patient_lists, patient_record
+from dashboard.access.patient_lists import PAGE_SIZE, ListRequest, PatientList
+from dashboard.charts import list_words
+from dashboard.choices import pick
+from dashboard.context import current_run, current_viewer
+from dashboard.pages.clinical import controls, trail
+from dashboard.pages.clinical.actions import listen
+from dashboard.pages.clinical.exports import show_list_exports
+from dashboard.pages.clinical.markup import draw
+from dashboard.pages.clinical.review_form import selection_handlers, show_selection
+from scoring.workspace.lists import SORTS
+from scoring.workspace.population import NOBODY
+
+NO_GRANT = "Your account has no patients yet. Ask your administrator to grant you a practice or a hospital."
+
+
+def show() -> None:
+    viewer, run = current_viewer(), current_run()
+    if viewer.is_clinician and viewer.scope == NOBODY:
+        st.info(NO_GRANT)
+        return
+    with st.container(horizontal=True, vertical_alignment="bottom", key="list-controls"):
+        if not (request := controls.choose_list(viewer, run, with_capacity=True)):
+            return
+        query = controls.choose_own_patients(viewer, run, request.query)
+        query = controls.choose_filters(viewer, run, query)
+    with st.container(horizontal=True, vertical_alignment="center", key="list-views"):
+        query = replace(query, view=controls.choose_view(run, query), search=_search_text(), sort=_sort())
+        request = replace(request, query=query)
+        show_list_exports(viewer, request)
+
+    found = patient_lists.list_page(viewer, run, request, trail.page_number("list", request))
+    shown = [row["patient_id"] for row in (*found.rows, *found.next_highest)]
+    others = patient_record.search(viewer, run, query.search) if query.search else []
+    entry = run.entry(query.model)
+    draw(
+        "list",
+        found=found,
+        others=[row for row in others if row["patient_id"] not in shown] if found.total <= PAGE_SIZE else [],
+        query=query,
+        entry=entry,
+        manifest=run.manifest,
+        page_size=PAGE_SIZE,
+        show_practice=not query.practice and len(viewer.scope.practices) != 1,
+        summary=list_words.summary(run.manifest, request, found),
+        cautions=list_words.cautions(run.manifest, entry),
+        notices=list_words.notices(run.manifest, entry),
+        small_print=list_words.small_print(run.manifest, entry),
+        message=trail.take_message(),
+    )
+    show_selection(shown)
+    listen(
+        {
+            "open": partial(_open, request, found),
+            "sort": partial(pick, "sort"),
+            "model": partial(pick, "model"),
+            "page": partial(trail.turn_page, "list", request),
+            **selection_handlers(),
+        }
+    )
+
+
+def _search_text() -> str:
+    text = st.text_input(
+        "Search by name or number",
+        type="search",
+        key="list-search",
+        placeholder="Name or number",
+        label_visibility="collapsed",
+        autocomplete="off",
+        max_chars=100,
+        live="400ms",
+        persist_state="session",
+        width=190,
+    )
+    return text.strip()
+
+
+def _sort() -> str:
+    sort = controls.picked("sort")
+    if sort not in SORTS:
+        return "risk"
+    pick("sort", sort)
+    if st.query_params.get("sort") != sort:
+        st.query_params["sort"] = sort
+    return sort
+
+
+def _open(request: ListRequest, found: PatientList, patient_id: str) -> None:
+    order = [row["patient_id"] for row in (*found.rows, *found.next_highest)]
+    if found.total > PAGE_SIZE:
+        order = patient_lists.list_order(current_viewer(), current_run(), request, found.page)
+    trail.open_patient(trail.Visit(patient_id, "lists", order, request.query.model))

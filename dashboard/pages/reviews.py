@@ -1,0 +1,87 @@
+"""The worklist of patients under review, and each practice's progress."""
+
+from dataclasses import astuple
+from functools import partial
+
+import streamlit as st
+
+from dashboard.access import patient_record, worklist
+from dashboard.access.patient_lists import PAGE_SIZE
+from dashboard.access.worklist import PARTS, Progress
+from dashboard.charts.patient_words import cutoff_words, practice_name
+from dashboard.choices import choose, pick
+from dashboard.context import current_run, current_viewer
+from dashboard.pages.clinical import controls, trail
+from dashboard.pages.clinical.actions import Handlers, listen
+from dashboard.pages.clinical.exports import show_worklist_exports
+from dashboard.pages.clinical.markup import draw
+from dashboard.pages.clinical.review_form import selection_handlers, show_selection
+from dashboard.viewer import Viewer
+from scoring.workspace.lists import ListQuery
+from scoring.workspace.run import Run
+
+
+def show() -> None:
+    viewer, run = current_viewer(), current_run()
+    with st.container(horizontal=True, vertical_alignment="bottom", key="list-controls"):
+        if not (request := controls.choose_list(viewer, run, with_capacity=False)):
+            return
+    query = request.query
+    by_practice = worklist.progress(viewer, run, query)
+    total = Progress(*map(sum, zip(*map(astuple, by_practice.values()), strict=True)))
+    cutoff = cutoff_words(query.cutoff, query.within_practice)
+    draw("progress_total", total=total, cutoff=cutoff, message=trail.take_message())
+
+    sizes = worklist.part_sizes(viewer, run, query)
+    parts = {key: label for key, (label, _) in PARTS.items()}
+    parts |= (
+        {"practices": "By practice"} if run.manifest.practices and len(viewer.scope.practices) != 1 else {}
+    )
+    parts |= {"marked": "Taken off lists"}
+    opening = (
+        "practices"
+        if viewer.role == "coordinator" and "practices" in parts and not query.practice
+        else "open"
+    )
+    with st.container(horizontal=True, vertical_alignment="center", key="list-views"):
+        labels = {key: f"{label} ({sizes[key]:,})" if key in sizes else label for key, label in parts.items()}
+        part = choose(
+            st.pills, "Show", labels, "part", opening, required=True, label_visibility="collapsed", wrap=True
+        )
+        if part in PARTS:
+            show_worklist_exports(viewer, query, part)
+
+    if part == "practices":
+        rows = [(key, practice_name(run.manifest, key), each) for key, each in by_practice.items()]
+        draw("progress", rows=sorted(rows, key=lambda row: row[1]), opens=viewer.role != "hospital")
+        listen({"practice": _open_practice})
+    elif part == "marked":
+        draw("marked", rows=patient_record.marked_patients(viewer, run), manifest=run.manifest)
+        listen({"open": lambda patient_id: trail.open_patient(trail.Visit(patient_id, "reviews"))})
+    else:
+        listen(_show_worklist(viewer, run, query, part))
+
+
+def _show_worklist(viewer: Viewer, run: Run, query: ListQuery, part: str) -> Handlers:
+    found = worklist.worklist_page(viewer, run, query, part, trail.page_number("reviews", (query, part)))
+    draw(
+        "worklist",
+        found=found,
+        entry=run.entry(query.model),
+        manifest=run.manifest,
+        page_size=PAGE_SIZE,
+        show_practice=not query.practice and len(viewer.scope.practices) != 1,
+    )
+    show_selection([row["patient_id"] for row in found.rows])
+    return {
+        "open": lambda patient_id: trail.open_patient(
+            trail.Visit(patient_id, "reviews", found.order, query.model)
+        ),
+        "page": partial(trail.turn_page, "reviews", (query, part)),
+        **selection_handlers(),
+    }
+
+
+def _open_practice(practice: str) -> None:
+    pick("practice", practice)
+    pick("part", "open")

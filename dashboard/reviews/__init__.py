@@ -1,0 +1,1 @@
+"""Reviews of patients: who is looking after whom, and what was decided."""

@@ -1,0 +1,113 @@
+"""What a patient's review stands at, worked out from its history."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+
+from scoring.dates import add_months
+
+STATUSES = {
+    "to_review": "To review",
+    "care_plan": "Care plan",
+    "no_action": "No action",
+    "snoozed": "Snoozed",
+}
+NO_ACTION_MONTHS = 6
+
+
+@dataclass(frozen=True)
+class Change:
+    """What someone decided. None leaves a part as it is."""
+
+    status: str | None = None
+    # A username, or "" for nobody.
+    owner: str | None = None
+    # When the review is due, or when a snooze ends.
+    due: date | None = None
+    note: str | None = None
+
+
+@dataclass(frozen=True)
+class Event:
+    id: int
+    at: datetime
+    username: str
+    author: str
+    change: Change
+    owner_name: str | None = None
+    last_stay: date | None = None
+
+
+@dataclass(frozen=True)
+class Review:
+    status: str = "to_review"
+    owner: str = ""
+    owner_name: str = ""
+    due: date | None = None
+    # When "no action" or a snooze runs out.
+    until: date | None = None
+    decided_at: datetime | None = None
+    last_stay: date | None = None
+    # Why a closed review is open again.
+    reopened: str = ""
+    overdue: bool = False
+    note: str = ""
+
+    @property
+    def label(self) -> str:
+        return STATUSES[self.status]
+
+    @property
+    def decided(self) -> bool:
+        return self.status != "to_review"
+
+
+def review_from(events: Sequence[Event], last_stay: date | None, today: date) -> Review | None:
+    """`events` are oldest first, and `last_stay` is the latest admission in the records now."""
+    if not events:
+        return None
+    review = Review()
+    for event in events:
+        review = _applied(_lapsed(review, event.last_stay, event.at.date()), event)
+    review = _lapsed(review, last_stay, today)
+    return replace(review, overdue=bool(review.due and review.due < today and not review.until))
+
+
+def _applied(review: Review, event: Event) -> Review:
+    change = event.change
+    if change.status:
+        ends = add_months(event.at.date(), NO_ACTION_MONTHS) if change.status == "no_action" else None
+        review = replace(
+            review,
+            status=change.status,
+            # A decision meets the date that the review was due.
+            due=review.due if change.status == review.status == "to_review" else None,
+            until=ends,
+            decided_at=event.at,
+            last_stay=event.last_stay,
+            reopened="",
+        )
+    if change.due and review.status == "snoozed":
+        review = replace(review, until=change.due)
+    elif change.due and review.until:
+        # A date can bring the end of "no action" forward, but not put it off.
+        review = replace(review, until=min(change.due, review.until))
+    elif change.due:
+        review = replace(review, due=change.due)
+    if change.owner is not None:
+        review = replace(review, owner=change.owner, owner_name=event.owner_name or "")
+    return replace(review, note=change.note or review.note)
+
+
+def _lapsed(review: Review, last_stay: date | None, today: date) -> Review:
+    if not review.until:
+        return review
+    if last_stay and last_stay > (review.last_stay or date.min):
+        why, due = f"Admitted on {last_stay.day} {last_stay:%b %Y}", None
+    elif review.until > today:
+        return review
+    elif review.status == "snoozed":
+        why, due = "Snooze ended", review.until
+    else:
+        why, due = "“No action” has expired", None
+    return replace(review, status="to_review", until=None, due=due, reopened=why)
