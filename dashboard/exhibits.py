@@ -8,7 +8,8 @@ from functools import lru_cache
 import pandas as pd
 
 from dashboard.access import performance, places
-from dashboard.access.results import Results, analyses, cohort_flow, fitted_on, written_out
+from dashboard.access.analyses import analyses
+from dashboard.access.results import Results, cohort_flow, fitted_on, written_out
 from dashboard.charts import accuracy, cutoffs, description, groups, over_time
 from dashboard.charts.analysis import study_analysis
 from dashboard.charts.comparison import comparison
@@ -98,7 +99,7 @@ def fairness_cutoffs(results: Results, by: str) -> tuple[dict[str, str], str]:
 
 
 @cached
-def fairness(results: Results, by: str, cutoff: str) -> list[Exhibit]:
+def fairness(results: Results, by: str, cutoff: str) -> tuple[list[Exhibit], Exhibit]:
     found = []
     if by in places.divisions(results):
         found.append(groups.share_listed(places.listed_today(results, by, cutoff), cutoff, heading(by)))
@@ -106,17 +107,20 @@ def fairness(results: Results, by: str, cutoff: str) -> list[Exhibit]:
         table = performance.cutoffs(results, by)
         found.append(groups.sensitivity(table[table["cutoff"] == cutoff], heading(by)))
         found.append(groups.observed_expected(performance.groups(results, by), heading(by)))
-    return found
+    return found, groups.together(found)
 
 
 @cached
 def side_by_side(results: Results, by: str, region: str | None, cutoff: str) -> tuple[list[Exhibit], Exhibit]:
-    """A chart of each measure, and one table of them all."""
+    """Each measure, then all of them together."""
     today = places.listed_today(results, by, cutoff, region)
     charts = [groups.share_listed(today, cutoff, heading(by))]
     if by in performance.divisions(results):
         tested = places.within(results, by, performance.groups(results, by), region)
-        charts += [groups.observed_expected(tested, heading(by)), groups.areas(tested, heading(by))]
+        charts += [
+            groups.observed_expected(tested, heading(by), name_outliers=False),
+            groups.areas(tested, heading(by)),
+        ]
     return charts, groups.together(charts)
 
 

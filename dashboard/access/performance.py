@@ -7,7 +7,7 @@ import pandas as pd
 
 from dashboard.access.disclosure import Disclosure
 from dashboard.access.results import Results, group_names, stored
-from scoring.workspace.intervals import wilson
+from scoring.workspace.intervals import Z95, wilson
 
 # With fewer people who had the outcome, or fewer who did not, statistics are mostly noise.
 FEWEST_EVENTS = 10
@@ -163,6 +163,10 @@ def _controlled(rule: Disclosure, table: pd.DataFrame) -> pd.DataFrame:
         for name, values in statistics.items()
     }
     rate, low, high = wilson(observed, people)
+    ratio = _divide(observed, expected)
+    # Rounding alone must not make a small group look different.
+    blur = Z95 * _divide(np.sqrt(rule.rounding_variance * (1 + ratio**2)), expected)
+    below, above = (np.hypot(_divide((end - rate) * people, expected), blur) for end in (low, high))
     return pd.DataFrame(
         {
             "group": table["group"],
@@ -173,9 +177,9 @@ def _controlled(rule: Disclosure, table: pd.DataFrame) -> pd.DataFrame:
             "variance": expected
             * _divide(table["variance"].to_numpy(), table["expected"].to_numpy()).round(2),
             "rate": rate,
-            "ratio": _divide(observed, expected),
-            "ratio_low": _divide(low * people, expected),
-            "ratio_high": _divide(high * people, expected),
+            "ratio": ratio,
+            "ratio_low": np.maximum(ratio - below, 0),
+            "ratio_high": ratio + above,
             "enough": enough,
             **columns,
         }

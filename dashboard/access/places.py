@@ -57,8 +57,7 @@ def funnel(results: Results, by: str) -> tuple[pd.DataFrame, Funnel | None]:
     if shown.sum() < 2 or not units["observed"].sum():
         return units, None
     observed, expected, variance = units.loc[shown, ["observed", "expected", "variance"]].to_numpy().T
-    # Rounding to 5 adds a variance of 2 to each side of the ratio.
-    fitted = fit_funnel(observed, expected, variance + (0 if results.rule.exact else 4))
+    fitted = fit_funnel(observed, expected, variance + 2 * results.rule.rounding_variance)
     units.loc[shown, "position"] = fitted.position(observed, expected)
     return units, fitted
 

@@ -82,7 +82,8 @@ def _codes(coverage: list[dict[str, Any]]) -> pd.DataFrame:
     rows = []
     for each in coverage:
         # A rare code, or text typed in its place, may point to one person.
-        common = [code for code, count in each["commonest"] if not np.isnan(RULE.count(count))]
+        shown = RULE.count(each.get("commonest_rows", []))
+        common = [code for code, rows in zip(each["commonest_unknown"], shown, strict=False) if rows > 0]
         rows.append((each["vocabulary"], *RULE.count([each["rows"], each["unrecognised"]]), common))
     return pd.DataFrame(rows, columns=["vocabulary", "rows", "unrecognised", "commonest"])
 

@@ -6,7 +6,6 @@ from functools import lru_cache
 import pandas as pd
 
 from dashboard.access.disclosure import Disclosure
-from scoring.workspace.analysis import Analysis
 from scoring.workspace.equation import Equation, equations, method
 from scoring.workspace.manifest import ModelEntry
 from scoring.workspace.run import Run
@@ -51,11 +50,6 @@ def group_names(results: Results, by: str, groups: pd.Series) -> list[str]:
 def notices(results: Results) -> list[str]:
     entry = results.entry
     return [results.rule.text(each) for each in dict.fromkeys([*entry.notices, *entry.development.notices])]
-
-
-@lru_cache(maxsize=32)
-def analyses(results: Results) -> list[Analysis]:
-    return [results.rule.analysis(each) for each in results.run.analyses(results.model_id)]
 
 
 def cohort_flow(results: Results) -> pd.DataFrame:

@@ -23,7 +23,7 @@ ROC_TABLE_ROWS = 12
 def headline(row: pd.Series) -> Headline:
     interval = f"95% interval {row['auc_low']:.3f} to {row['auc_high']:.3f}" if row["enough"] else ""
     return [
-        ("People assessed", *counts([row["n"]]), f"Had the outcome: {counts([row['events']])[0]}"),
+        ("People assessed", counts([row["n"]])[0], f"Had the outcome: {counts([row['events']])[0]}"),
         ("AUC", written(row["auc"], ".3f", TOO_FEW), interval),
         ("Observed / expected", written(row["ratio"], ".2f", TOO_FEW), "1 is right on average"),
         ("Calibration slope", written(row["calibration_slope"], ".2f"), "Under 1: risks too extreme"),

@@ -7,31 +7,51 @@ from dashboard.charts.exhibit import HIDDEN, UNDEFINED, Exhibit, Figure, written
 from scoring.workspace.analysis import Analysis, Cell, Chart
 
 MOST_ROWS = 60
+LONGEST_LABEL = 70
 
 
 def study_analysis(analysis: Analysis) -> Exhibit:
     cells = pd.DataFrame(analysis.rows, columns=analysis.columns, dtype=object)
-    table = {name: [_cell(each, _form(analysis, name)) for each in cells[name]] for name in analysis.columns}
+    intervals = _intervals(analysis.columns)
+    table = {}
+    for name in analysis.columns:
+        if any(name in ends for ends in intervals.values()):
+            continue
+        form = _form(analysis, name) or _form_for(list(cells[name]))
+        table[name] = [_written(each, form) for each in cells[name]]
+        if name in intervals:
+            lows, highs = ([_written(each, form) for each in cells[end]] for end in intervals[name])
+            rows = zip(table[name], lows, highs, strict=True)
+            table[name] = [
+                v if low in (HIDDEN, UNDEFINED) else f"{v} ({low} to {high})" for v, low, high in rows
+            ]
     return Exhibit(analysis.title, analysis.reading, table, _figure(analysis, cells, table))
 
 
+def _intervals(names: list[str]) -> dict[str, tuple[str, str]]:
+    """A figure that is followed by its "low" and "high" columns is written in one cell with them."""
+    return {
+        name: (low, high)
+        for name, low, high in zip(names, names[1:], names[2:], strict=False)
+        if low.lower().endswith("low") and high.lower().endswith("high")
+    }
+
+
 def _form(analysis: Analysis, name: str) -> str:
-    if name in analysis.counts:
+    return ",.0f" if name in analysis.counts else ".1%" if name in analysis.rates else ""
+
+
+def _form_for(cells: list[Cell]) -> str:
+    sizes = [abs(each) for each in cells if isinstance(each, int | float)]
+    if all(each == round(each) or each >= 1000 for each in sizes):
         return ",.0f"
-    chart = analysis.chart
-    if chart and name in (chart.low, chart.high):
-        name = chart.value
-    return ".1%" if name.removesuffix(" low").removesuffix(" high") in analysis.rates else ""
+    return ".3f" if max(sizes) <= 1 else ",.2f"
 
 
-def _cell(value: Cell, form: str) -> str:
-    if value is None or isinstance(value, str):
-        return value or UNDEFINED
-    if form:
-        return written(value, form)
-    if isinstance(value, int) or abs(value) >= 1000:
-        return written(value, ",.0f")
-    return "< 0.001" if 0 < value < 0.0005 else written(value, ".3f" if abs(value) < 1 else ".2f")
+def _written(cell: Cell, form: str) -> str:
+    if cell is None or isinstance(cell, str):
+        return cell or UNDEFINED
+    return "< 0.001" if form == ".3f" and 0 < cell < 0.0005 else written(cell, form)
 
 
 def _figure(analysis: Analysis, cells: pd.DataFrame, table: dict[str, list[str]]) -> Figure | None:
@@ -78,7 +98,7 @@ def _in_rows(chart: Chart, rows: pd.DataFrame, scale: plots.Part) -> Figure:
     return plots.figure(
         traces,
         scale | {"showgrid": True},
-        plots.row_axis(names),
+        plots.row_axis(names, LONGEST_LABEL),
         max(plots.rows_height(len(names)), 100 + 12 * lanes * len(names)),
         shapes=[plots.upright(at) for at in (chart.reference, *chart.marks.values()) if at is not None],
         annotations=[

@@ -27,7 +27,7 @@ def headline(row: pd.Series) -> Headline:
     return [
         (
             "List size",
-            *counts([row["listed"]]),
+            counts([row["listed"]])[0],
             f"{written(row['share'], '.1%', 'Few')} of the people assessed",
         ),
         ("Went on to have it", written(row["ppv"], ".0%", missing), "Positive predictive value"),

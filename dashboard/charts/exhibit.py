@@ -15,6 +15,7 @@ Headline = list[tuple[str, str, str]]
 HIDDEN = "hidden"
 TOO_FEW = "too few events"
 UNDEFINED = "–"
+MOST_UNSCROLLED = 15
 RULE_NOTE = (
     "Counts are rounded to the nearest 5, and rates are worked out from the rounded counts. "
     "“Hidden” means 7 or fewer people, or all but 7 or fewer; it does not mean none."
@@ -41,15 +42,20 @@ class Exhibit:
             f'<th scope="col"{s}>{escape(n)}</th>' for n, s in zip(self.table, styles, strict=True)
         )
         body = "".join(
-            f'<tr><th scope="row">{escape(first)}</th>'
-            + "".join(f"<td{style}>{escape(cell)}</td>" for cell, style in zip(rest, styles[1:], strict=True))
-            + "</tr>"
+            f'<tr><th scope="row"{styles[0]}>{escape(first)}</th>{"".join(map(_cell, rest, styles[1:]))}</tr>'
             for first, *rest in rows
         )
+        box = f'class="figures{" long" if len(rows) > MOST_UNSCROLLED else ""}" role="region" tabindex="0"'
         return (
-            f'<div class="figures" role="region" tabindex="0" aria-label="Table: {escape(self.title)}">'
+            f'<div {box} aria-label="Table: {escape(self.title)}">'
             f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>"
         )
+
+
+def _cell(text: str, style: str) -> str:
+    return (
+        f"<td{style}><i>{text}</i></td>" if text in (HIDDEN, TOO_FEW) else f"<td{style}>{escape(text)}</td>"
+    )
 
 
 def written(value: float, form: str, missing: str = UNDEFINED) -> str:
@@ -97,7 +103,6 @@ def listing(names: Sequence[str], most: int = 3) -> str:
 
 def headline_html(figures: Headline) -> str:
     cards = (
-        f"<div><dt>{escape(name)}</dt><dd><b>{escape(value)}</b>{escape(meaning)}</dd></div>"
-        for name, value, meaning in figures
+        f"<p>{escape(name)} <b>{escape(value)}</b> {escape(meaning)}</p>" for name, value, meaning in figures
     )
-    return f'<dl class="headline">{"".join(cards)}</dl>'
+    return f'<div class="headline">{"".join(cards)}</div>'

@@ -1,6 +1,7 @@
 """The funnel plot: which units differ by more than chance and the usual spread allow."""
 
 from math import isnan
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -43,32 +44,42 @@ def funnel_plot(units: pd.DataFrame, funnel: Funnel | None, heading: str) -> Exh
     for name, coverage, dash in (("95% limits", 0.95, "dot"), ("99.8% limits", 0.998, "dash")):
         low, high = funnel.limits(expected, coverage)
         traces.append(plots.guide(name, [*expected, np.nan, *expected], [*low, np.nan, *high], dash))
+    low, high = funnel.limits(shown["expected"].quantile([0.1]).to_numpy(), 0.998)
+    bottom, top = min(low[0], shown["ratio"].min()), max(high[0], shown["ratio"].max())
+    labels = _labels(shown, expected[-1] - expected[0], top - bottom)
     for position, (name, colour, symbol) in POSITIONS.items():
         here = shown[shown["position"] == position]
         if here.empty:
             continue
-        named = len(shown) <= MOST_LABELS or (position != 0 and len(here) <= MOST_LABELS / 2)
         traces.append(
-            plots.series(
-                name, here["expected"], here["ratio"], colour, "markers+text" if named else "markers"
-            )
+            plots.series(name, here["expected"], here["ratio"], colour, "markers+text")
             | {
                 "marker": {"color": plots.COLOURS[colour], "symbol": symbol, "size": 12 if position else 9},
-                "text": [plots.label(each) for each in here["name"]],
+                "text": [labels.get(row, "") for row in here.index],
                 "textposition": "bottom center" if position < 0 else "top center",
-                "hovertemplate": "%{text}: %{y}<extra></extra>",
-                "cliponaxis": False,
+                "hovertext": [plots.label(each) for each in here["name"]],
+                "hovertemplate": "%{hovertext}: %{y}<extra></extra>",
             }
         )
-    low, high = funnel.limits(shown["expected"].quantile([0.1]).to_numpy(), 0.998)
-    bottom, top = min(low[0], shown["ratio"].min()), max(high[0], shown["ratio"].max())
-    y = plots.axis(
-        "Observed / expected", ".2f", range=[bottom - 0.12 * (top - bottom), top + 0.12 * (top - bottom)]
-    )
+    room = 0.12 * (top - bottom)
+    y = plots.axis("Observed / expected", ".2f", range=[bottom - room, top + room])
     x = plots.axis("Outcomes expected from the patients' risks", ",.0f")
-    return Exhibit(
-        title, _reading(shown, funnel, len(units) - len(shown)), table, plots.figure(traces, x, y, 380)
-    )
+    reading = _reading(shown, funnel, len(units) - len(shown))
+    return Exhibit(title, reading, table, plots.figure(traces, x, y, 380))
+
+
+def _labels(shown: pd.DataFrame, width: float, height: float) -> dict[int, str]:
+    """Names for the outliers, and for the rest when they are few; none that would print over another."""
+    wanted = shown if len(shown) <= MOST_LABELS else shown[shown["position"] != 0]
+    placed: list[Any] = []
+    for unit in wanted.sort_values("position", key=abs, ascending=False, kind="stable").itertuples():
+        if all(
+            abs(unit.ratio - other.ratio) > 0.09 * height
+            or abs(unit.expected - other.expected) > 0.003 * len(unit.name + other.name) * width
+            for other in placed
+        ):
+            placed.append(unit)
+    return {unit.Index: plots.label(unit.name) for unit in placed[:MOST_LABELS]}
 
 
 def _reading(shown: pd.DataFrame, funnel: Funnel, not_shown: int) -> str:

@@ -28,7 +28,7 @@ def share_listed(groups: pd.DataFrame, cutoff: str, heading: str) -> Exhibit:
     return Exhibit(f"High risk: {cutoff_label(cutoff).lower()}", reading, table, chart)
 
 
-def observed_expected(groups: pd.DataFrame, heading: str) -> Exhibit:
+def observed_expected(groups: pd.DataFrame, heading: str, *, name_outliers: bool = True) -> Exhibit:
     table = {
         heading: list(groups["name"]),
         "Observed": counts(groups["observed"]),
@@ -44,6 +44,8 @@ def observed_expected(groups: pd.DataFrame, heading: str) -> Exhibit:
     reading = " ".join(sides) or "Each had about as many outcomes as its people's risks predict."
     if groups["ratio"].isna().all():
         reading = "Too few events to compare."
+    elif not name_outliers:
+        reading = f"{_range(groups['ratio'], '.2f')} times as many as expected. See also the funnel plot."
     chart = _forest(groups, "ratio", plots.axis("Observed / expected", ".2~f"), 1, TOO_FEW)
     return Exhibit("Observed against expected", reading, table, chart)
 
@@ -78,11 +80,16 @@ def sensitivity(groups: pd.DataFrame, heading: str) -> Exhibit:
 
 
 def together(exhibits: list[Exhibit]) -> Exhibit:
-    """Their tables joined on the group's name."""
+    """Their charts side by side and their tables joined, on the group's name."""
     frames = [pd.DataFrame(each.table) for each in exhibits]
     frames = [frame.set_index(frame.columns[0]) for frame in frames]
     joined = pd.concat([frame[~frame.index.duplicated()] for frame in frames], axis=1).fillna(UNDEFINED)
-    return Exhibit("Side by side", "", joined.reset_index().to_dict("list"))
+    chart = None
+    if any(each.figure for each in exhibits):
+        blank = plots.forest([], ([], [], []), {"visible": False})
+        chart = plots.panels([each.figure or blank for each in exhibits], list(joined.index))
+    reading = " ".join(each.reading for each in exhibits)
+    return Exhibit("Side by side", reading, joined.reset_index().to_dict("list"), chart)
 
 
 def _range(values: pd.Series, form: str) -> str:

@@ -6,7 +6,7 @@ from dashboard.charts import plots
 from dashboard.charts.exhibit import HIDDEN, TOO_FEW, Exhibit, column, counts, derived, intervals, listing
 
 MOST_LINES = 12
-MOST_INPUTS = 12
+MOST_INPUTS = 8
 
 
 def trend(listed: pd.DataFrame, cutoff: str, heading: str) -> Exhibit:
@@ -55,6 +55,13 @@ def monitoring(checks: pd.DataFrame) -> Exhibit:
         return Exhibit(title, "Too few events to say.", table)
     last, days = overall.iloc[-1], _days(overall["as_of"])
     reading = f"The run of {last['as_of']:%d %b %Y} saw {last['ratio']:.2f} times the outcomes it expected."
+    if len(overall) == 1:
+        run = checks[checks["as_of"] == last["as_of"]]
+        ratios = run["ratio"], run["ratio_low"], run["ratio_high"]
+        by_region = plots.forest(
+            list(run["name"]), ratios, plots.axis("Observed / expected", ".2f"), 1, TOO_FEW
+        )
+        return Exhibit(title, reading, table, by_region)
     bars = plots.whiskers(overall["ratio"], overall["ratio_low"], overall["ratio_high"])
     line = plots.series("Everyone", days, overall["ratio"], 0, "lines+markers", error_y=bars)
     level = plots.upright(1) | {"xref": "paper", "x0": 0, "x1": 1, "yref": "y", "y0": 1, "y1": 1}

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from html import escape
 from math import isfinite
-from textwrap import shorten
 from typing import Any
 
 from dashboard.charts.exhibit import Figure
@@ -42,6 +41,7 @@ def series(
         "x": points(x),
         "y": points(y),
         "mode": mode,
+        "cliponaxis": mode == "lines",
         "line": {"color": colour, "dash": DASHES[style], "width": 2},
         "marker": {"color": colour, "symbol": SYMBOLS[style], "size": 8},
     } | more
@@ -90,11 +90,11 @@ def figure(traces: list[Part], x: Part, y: Part, height: int = 330, **more: Any)
     return {"data": traces, "layout": layout | more}
 
 
-def row_axis(names: Sequence[str]) -> Part:
+def row_axis(names: Sequence[str], longest: int = 40) -> Part:
     """Rows are placed by number, so that two with one name, or with names like dates, stay as they are."""
-    text = [label(shorten(name, 46, placeholder="…") if " " in name[:45] else name[:46]) for name in names]
+    text = [label(name if len(name) <= longest else f"{name[: longest - 1]}…") for name in names]
     ticks = {"tickmode": "array", "tickvals": list(range(len(names))), "ticktext": text}
-    return axis("", range=[len(names) - 0.4, -0.6], showgrid=False, **ticks)
+    return axis("", range=[len(names) - 0.4, -0.6], showgrid=False) | ticks
 
 
 def rows_height(rows: int) -> int:
@@ -123,3 +123,24 @@ def forest(
             note | {"y": row} for row, value in enumerate(values) if missing and not isfinite(value)
         ],
     )
+
+
+def panels(forests: Sequence[Figure], names: Sequence[str]) -> Figure:
+    """Forests side by side on one set of rows. A browser draws one chart much sooner than three."""
+    row_of = {label(name): row for row, name in enumerate(names)}
+    rows = row_axis(names) | {"automargin": False}
+    joined = figure([], {}, rows, rows_height(len(names)), shapes=[], annotations=[])
+    layout = joined["layout"]
+    layout["margin"]["l"] = 24 + 7 * max(map(len, rows["ticktext"]))
+    for number, each in enumerate(forests):
+        suffix, [dots] = str(number + 1) if number else "", each["data"]
+        moved = [row_of[text] for text in dots["text"]]
+        domain = [number / len(forests), (number + 0.9) / len(forests)]
+        layout[f"xaxis{suffix}"] = each["layout"]["xaxis"] | {"domain": domain, "anchor": "y"}
+        layout["shapes"] += [shape | {"xref": f"x{suffix}"} for shape in each["layout"]["shapes"]]
+        layout["annotations"] += [
+            note | {"x": sum(domain) / 2, "y": moved[note["y"]], "xanchor": "center"}
+            for note in each["layout"]["annotations"]
+        ]
+        joined["data"].append(dots | {"y": moved, "xaxis": f"x{suffix}"})
+    return joined

@@ -9,7 +9,6 @@ from dashboard.charts import quality as charts
 from dashboard.charts.exhibit import Exhibit
 from dashboard.choices import choose
 from dashboard.context import current_run, current_viewer
-from dashboard.markdown import escape
 from dashboard.pages import showing
 
 SECTIONS = {"rows": "Rows and feeds", "activity": "Monthly activity", "codes": "Codes and models"}
@@ -25,8 +24,7 @@ def show() -> None:
         st.info("This workspace holds only scores from elsewhere, so there is no extract to report on.")
         return
     section = showing.choose_section(SECTIONS, "part")
-    if report.notices:
-        st.warning("  \n".join(map(escape, report.notices)))
+    showing.show_notices(report.notices)
     if section == "activity":
         _activity(report)
     else:

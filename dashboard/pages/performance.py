@@ -6,7 +6,7 @@ import streamlit as st
 
 from dashboard import exhibits
 from dashboard.access import performance, places
-from dashboard.access.results import Results
+from dashboard.access.results import Results, notices
 from dashboard.charts.description import DESIGNS, LIMITS
 from dashboard.charts.plots import MOST_SERIES
 from dashboard.choices import choose
@@ -26,10 +26,10 @@ def show() -> None:
             if entry.has_outcomes
             else "Not tested: it came with no outcomes"
         )
-        showing.show_note(". ".join(filter(None, [entry.population.rstrip("."), design, ""])))
+        showing.show_note(" ".join(f"{each.rstrip('.')}." for each in (entry.population, design) if each))
     sections = _sections(results)
     section = showing.choose_section({key: title for key, (title, _) in sections.items()}, "section")
-    showing.show_notices(results)
+    showing.show_notices(notices(results))
     sections[section][1](results)
     showing.show_rule(results)
 
@@ -103,7 +103,7 @@ def _fairness(results: Results) -> None:
         by = choose(st.segmented_control, "Groups", options, "groups", required=True)
         choices, opening = exhibits.fairness_cutoffs(results, by)
         cutoff = choose(st.selectbox, "Cutoff", choices, "cutoff", opening, width=170)
-    showing.show_in_a_row(exhibits.fairness(results, by, cutoff))
+    showing.show_panels(*exhibits.fairness(results, by, cutoff))
     if by in performance.divisions(results):
         showing.show_exhibit(exhibits.statistics(results, by))
     showing.show_note(
@@ -117,9 +117,9 @@ def _others(results: Results) -> None:
 
 
 def _monitoring(results: Results) -> None:
-    checks, *others = exhibits.monitoring(results)
-    showing.show_exhibit(checks)
-    showing.show_in_a_row(others)
+    checks, drift, reviewed = exhibits.monitoring(results)
+    showing.show_in_a_row([checks, drift])
+    showing.show_exhibit(reviewed)
 
 
 def _study(results: Results) -> None:

@@ -8,7 +8,7 @@ import streamlit as st
 from dashboard import exhibits
 from dashboard.access import aggregates, performance, places
 from dashboard.access.published import published_run
-from dashboard.access.results import Results
+from dashboard.access.results import Results, notices
 from dashboard.charts.description import model_name
 from dashboard.charts.exhibit import RULE_NOTE
 from dashboard.choices import choose, pick
@@ -20,7 +20,8 @@ from dashboard.viewer import Viewer
 
 MOST_DRILL_BUTTONS = 12
 EXPECTED = (
-    "Expected outcomes come from the patients' own risks, without any allowance for their practice. "
+    "Outcomes are those of the period on which the model was tested. "
+    "The number expected comes from the patients' own risks, with no allowance for their practice. "
     "A difference may lie in access to care, in recording or in need that the model cannot see: "
     "it is a question to ask, not a verdict."
 )
@@ -47,7 +48,7 @@ def show() -> None:
             st.selectbox, "High risk means", choices, "cutoff", opening, width=170, disabled=unused
         )
         export_menu(current_viewer(), "aggregates", {"model": results.model_id})
-    showing.show_notices(results)
+    showing.show_notices(notices(results))
     if by == "all":
         st.info("This data names no regions, practices or hospitals, so everyone is shown together.")
     if section == "funnel":
@@ -55,9 +56,7 @@ def show() -> None:
     elif section == "trend":
         showing.show_exhibit(exhibits.trend(results, by, region, cutoff))
     else:
-        charts, table = exhibits.side_by_side(results, by, region, cutoff)
-        showing.show_in_a_row(charts, with_table=False)
-        st.html(table.table_html)
+        showing.show_panels(*exhibits.side_by_side(results, by, region, cutoff))
     if by == "region":
         _offer_practices(views)
     if tested and section != "trend":

@@ -7,13 +7,12 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from dashboard.access import aggregates
-from dashboard.access.results import Results, notices
+from dashboard.access.results import Results
 from dashboard.charts.description import model_name
 from dashboard.charts.exhibit import RULE_NOTE, Exhibit, Headline, headline_html
 from dashboard.charts.plots import CONFIG
 from dashboard.choices import choose
 from dashboard.context import current_run, current_viewer
-from dashboard.markdown import escape
 
 # Streamlit's theme fills this in, in the browser. Plotly's own template would be copied for every chart.
 BARE_TEMPLATE = {"template": {"layout": {"hovermode": "closest"}}}
@@ -38,35 +37,37 @@ def choose_section(sections: Mapping[str, str], name: str) -> str:
     )
 
 
-def show_notices(results: Results) -> None:
-    if found := notices(results):
-        st.warning(escape(" ".join(found)))
+def show_notices(found: Sequence[str]) -> None:
+    if found:
+        st.html(f'<p class="notice" role="status">{"<br>".join(map(as_html, found))}</p>')
 
 
 def show_headline(figures: Headline) -> None:
     st.html(headline_html(figures))
 
 
-def show_exhibit(
-    exhibit: Exhibit, *, table_open: bool = False, with_table: bool = True, narrow: bool = False
-) -> None:
-    words = f"<h2>{as_html(exhibit.title)}</h2><p>{as_html(exhibit.reading)}</p>"
-    title = f'<div class="exhibit{" narrow" if narrow else ""}">{words}</div>'
+def show_exhibit(exhibit: Exhibit, *, table_open: bool = False) -> None:
     if exhibit.figure is None:
-        st.html(title + (exhibit.table_html if with_table else ""))
+        st.html(_words(exhibit) + exhibit.table_html)
         return
-    st.html(title)
-    figure = go.Figure(exhibit.figure["data"], exhibit.figure["layout"] | BARE_TEMPLATE, _validate=False)
-    st.plotly_chart(figure, config=CONFIG, alt=f"{exhibit.title}. {exhibit.reading}")
-    if with_table:
-        behind = f'<details class="behind"><summary>Table</summary>{exhibit.table_html}</details>'
-        st.html(exhibit.table_html if table_open else behind)
+    st.html(_words(exhibit))
+    _draw(exhibit)
+    behind = f'<details class="behind"><summary>Table</summary>{exhibit.table_html}</details>'
+    st.html(exhibit.table_html if table_open else behind)
 
 
-def show_in_a_row(exhibits: Sequence[Exhibit], *, with_table: bool = True) -> None:
+def show_in_a_row(exhibits: Sequence[Exhibit]) -> None:
     for column, exhibit in zip(st.columns(len(exhibits), gap="medium"), exhibits, strict=True):
         with column:
-            show_exhibit(exhibit, with_table=with_table, narrow=len(exhibits) > 2)
+            show_exhibit(exhibit)
+
+
+def show_panels(parts: Sequence[Exhibit], together: Exhibit) -> None:
+    """Each part's words over its panel of one chart."""
+    indent = together.figure["layout"]["margin"]["l"] if together.figure else 0
+    st.html(f'<div class="panels" style="padding-left: {indent}px">{"".join(map(_words, parts))}</div>')
+    _draw(together)
+    st.html(together.table_html)
 
 
 def show_note(text: str) -> None:
@@ -76,3 +77,13 @@ def show_note(text: str) -> None:
 def show_rule(results: Results) -> None:
     if not results.rule.exact:
         show_note(RULE_NOTE)
+
+
+def _words(exhibit: Exhibit) -> str:
+    return f'<div class="exhibit"><h2>{as_html(exhibit.title)}</h2><p>{as_html(exhibit.reading)}</p></div>'
+
+
+def _draw(exhibit: Exhibit) -> None:
+    if exhibit.figure:
+        figure = go.Figure(exhibit.figure["data"], exhibit.figure["layout"] | BARE_TEMPLATE, _validate=False)
+        st.plotly_chart(figure, config=CONFIG, alt=f"{exhibit.title}. {exhibit.reading}")

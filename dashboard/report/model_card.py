@@ -71,7 +71,7 @@ def _subgroups(results: Results) -> list[Exhibit]:
             found.append(exhibits.funnel(results, by, None))
         else:
             choices, cutoff = exhibits.fairness_cutoffs(results, by)
-            found_by_list = exhibits.fairness(results, by, cutoff)[-2]
+            found_by_list = exhibits.fairness(results, by, cutoff)[0][-2]
             found.append(
                 replace(found_by_list, title=f"{found_by_list.title}, by {by}: {choices[cutoff].lower()}")
             )

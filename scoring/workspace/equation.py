@@ -16,7 +16,10 @@ METHODS = {
     "three_stage": "Three stages of count and logistic models, for two kinds of admission",
     "additive": "Penalised additive logistic regression",
 }
-SUM = "S is the intercept plus each term times its coefficient."
+SUM = (
+    "S is the intercept plus each term times its coefficient. A flag, band or category is 0 or 1; "
+    "a “rise” climbs evenly from 0 to 1 between its ends; numbers are held within the range fitted on."
+)
 
 
 class Equation(NamedTuple):

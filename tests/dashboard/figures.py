@@ -47,7 +47,8 @@ def every_exhibit(results):
     for by in places.divisions(results):
         for cutoff in ("above-50", "top-20"):
             if by in exhibits.DEMOGRAPHICS:
-                yield from exhibits.fairness(results, by, cutoff)
+                charts, together = exhibits.fairness(results, by, cutoff)
+                yield from (*charts, together)
             else:
                 charts, table = exhibits.side_by_side(results, by, None, cutoff)
                 yield from (*charts, table, exhibits.trend(results, by, None, cutoff))

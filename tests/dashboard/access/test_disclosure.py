@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dashboard.access.analyses import controlled
 from dashboard.access.disclosure import Disclosure
 from scoring.workspace.analysis import Analysis, Chart
 
@@ -35,11 +36,11 @@ def test_merged_steps_hold_everyone_and_no_small_cell(cells):
 @pytest.mark.parametrize(
     ("sentence", "shown"),
     [
-        ("3 of 1,234 people had the outcome", "7 or fewer of 1,235 people had the outcome"),
-        ("39 of 1,002 visits had the outcome", "40 of 1,000 visits had the outcome"),
+        ("3 of 1,234 people had the outcome", "7 or fewer of about 1,235 people had the outcome"),
+        ("39 of 1,002 visits had the outcome", "about 40 of about 1,000 visits had the outcome"),
         ("Only 4 events in 12 months, to 2018-12-31.", "Only 7 or fewer events in 12 months, to 2018-12-31."),
-        ("1 patient has no birth date", "7 or fewer patient has no birth date"),
-        ("It needs 36 months; the data has 24.", "It needs 36 months; the data has 24."),
+        ("People whose sex is not known: 2.", "People whose sex is not known: 7 or fewer."),
+        ("It has 24 months, and under 200 events.", "It has 24 months, and under 200 events."),
     ],
 )
 def test_counts_in_a_notice_are_controlled(sentence, shown):
@@ -61,9 +62,25 @@ def test_an_analysis_is_worked_out_again_from_its_rounded_cells():
         counts=["People", "Events"],
         rates={"Share": (["Events"], ["People"])},
     )
-    assert RULE.analysis(analysis).rows == [
+    assert controlled(RULE, analysis).rows == [
         [1, 105, 20, 20 / 105, pytest.approx(0.1268, abs=1e-4), 1.5],
         [2, 50, "hidden", "hidden", "hidden", "hidden"],
         [3, None, None, None, None, 2.0],
     ]
-    assert Disclosure(exact=True).analysis(analysis) == analysis
+    assert controlled(Disclosure(exact=True), analysis) == analysis
+
+
+def test_a_few_true_positives_hide_the_rate_but_not_the_auc_of_many_events():
+    analysis = Analysis(
+        key="k",
+        title="t",
+        reading="r",
+        columns=["Variant", "AUC", "Sensitivity", "Found", "Missed"],
+        rows=[["many events", 0.7, 0.03, 3, 97], ["few events", 0.9, 0.5, 3, 3]],
+        counts=["Found", "Missed"],
+        rates={"Sensitivity": (["Found"], ["Found", "Missed"])},
+    )
+    assert controlled(RULE, analysis).rows == [
+        ["many events", 0.7, "hidden", "hidden", 95],
+        ["few events", *["hidden"] * 4],
+    ]

@@ -88,5 +88,5 @@ def test_any_analysis_can_be_drawn_with_hidden_and_missing_cells(kind):
         )
     )
     assert_fit_to_show(exhibit)
-    assert exhibit.table["Ratio"] == ["1.50", "hidden", "0.500"]
+    assert exhibit.table["Ratio"] == ["1.50 (1.10 to –)", "hidden", "0.50 (0.40 to 0.60)"]
     assert len(go.Figure(exhibit.figure).data) == 2
