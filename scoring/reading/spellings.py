@@ -7,7 +7,8 @@ def unify_case(con: duckdb.DuckDBPyConnection, table: str, column: str, known: s
     """The spelling in the `known` table's ids wins, else the commonest."""
     listed = f"UNION ALL SELECT id, 1e18 FROM {known}" if known else ""
     [(changes,)] = con.execute(f"""CREATE OR REPLACE TABLE work_spellings AS
-        SELECT label, first(label) OVER (PARTITION BY lower(label) ORDER BY n DESC, label) AS usual
+        SELECT label, first(label) OVER (PARTITION BY lower(label) ORDER BY n DESC,
+            label IN (upper(label), lower(label)), label) AS usual
         FROM (SELECT label, max(n) AS n FROM (
             SELECT {column} AS label, count(*) AS n FROM {table} GROUP BY ALL {listed}) GROUP BY ALL)
         QUALIFY label <> usual AND n < 1e18""").fetchall()

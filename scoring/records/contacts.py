@@ -95,6 +95,9 @@ def _merge_stays(con: duckdb.DuckDBPyConnection, as_of: date) -> None:
     def total(name: str) -> str:  # Episodes add up; a second feed's copy of the stay does not.
         return f"round(greatest(sum({name}) FILTER (extends OR same IS NOT true), max({name})), 6) AS {name}"
 
+    recent = f"DATE '{as_of}' - {LONGEST_OPEN_STAY_DAYS}"
+    [(never_ends,)] = con.execute(f"""SELECT count("end") = 0 AND count(*) FILTER (day <= {recent}) > 0
+        FROM work_stay_rows""").fetchall()
     admitted = ", ".join(f"arg_min({name}, place) AS {name}" for name in LABELS if name != "hospital")
     con.execute(f"""CREATE TABLE work_stays AS
         WITH merged AS (
@@ -108,7 +111,7 @@ def _merge_stays(con: duckdb.DuckDBPyConnection, as_of: date) -> None:
             FROM work_stay_rows GROUP BY person, stay, setting),
         judged AS (
             SELECT *, coalesce(endless_from >= coalesce(last_end::DATE, day)
-                AND endless_from > DATE '{as_of}' - {LONGEST_OPEN_STAY_DAYS}
+                AND endless_from > {recent} AND NOT {never_ends}
                 AND stay = max(stay) OVER (PARTITION BY person) AND admitted_as IS DISTINCT FROM 'day_case'
                 AND person NOT IN (SELECT person FROM people WHERE death_date IS NOT NULL), false)
                     AS still_open

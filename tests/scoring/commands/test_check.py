@@ -35,7 +35,7 @@ def test_check_reports_rows_codes_and_models_and_lists_the_bad_rows(tmp_path, ca
 
 def test_check_suggests_settings_for_files_that_it_cannot_place(tmp_path):
     (tmp_path / "visits.csv").write_text("PatientNo,VisitDate\n1,2018-01-01\n")
-    with pytest.raises(InputError, match='columns.start = "VisitDate"'):
+    with pytest.raises(InputError, match=r'columns\.start = "VisitDate"'):
         check(tmp_path, workspace=tmp_path / "workspace")
     assert not (tmp_path / "workspace").exists()
 
@@ -53,7 +53,7 @@ def test_artificial_hes_passes_check_through_its_settings(shared, tmp_path, caps
     check(with_example(shared, tmp_path, "hes-artificial", "hes"), workspace=tmp_path / "workspace")
     lines = report(capsys)
     fates = ("read", "filtered", "not_attended", "set_aside")
-    assert [int(lines["rows", "encounters", fate][0]) for fate in fates] == [4075, 16, 182, 3]
+    assert [int(lines["rows", "encounters", fate][0]) for fate in fates] == [4075, 16, 182, 1]
     assert {subject for section, subject, _ in lines if section == "feed"} == {
         "inpatient",
         "outpatient",

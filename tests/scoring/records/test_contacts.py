@@ -127,6 +127,11 @@ def test_a_stays_diagnoses_are_known_at_its_discharge(tmp_path):
     ]
 
 
+def test_no_stay_is_open_in_a_feed_that_never_gives_ends(tmp_path):
+    records = load(tmp_path, {"a": ["inpatient,2018-02-01", "inpatient,2018-12-01"]})
+    assert rows_of(records, "SELECT end_date FROM contacts") == [("2018-02-01",), ("2018-12-01",)]
+
+
 def test_missed_and_cancelled_appointments_are_not_visits(tmp_path):
     states = ["yes", "", "no", "DNA", "Cancelled"]
     rows = [
