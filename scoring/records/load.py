@@ -137,7 +137,9 @@ def _hashes(folder: Path, used: set[str]) -> dict[str, str]:
         with (folder / name).open("rb") as stream:
             return hashlib.file_digest(stream, "sha256").hexdigest()
 
-    site = [path.relative_to(folder).as_posix() for path in (settings_path(folder), *folder.glob("codes/*"))]
+    site = [
+        path.relative_to(folder).as_posix() for path in (settings_path(folder), *folder.glob("codes/**/*"))
+    ]
     names = sorted(name for name in {*used, *site} if (folder / name).is_file())
     with ThreadPoolExecutor() as pool:
         return dict(zip(names, pool.map(digest, names), strict=True))

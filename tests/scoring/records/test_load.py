@@ -6,7 +6,7 @@ import pytest
 
 from scoring.records.load import load_records
 from scoring.records.records import TABLES
-from tests.scoring.factories import records_from, rows_of
+from tests.scoring.factories import records_from, rows_of, write_tables
 
 AS_OF = pd.Timestamp("2018-06-30")
 
@@ -99,3 +99,11 @@ def test_meps_gives_its_known_counts(shared, tmp_path):
     assert people("setting = 'outpatient'", 12) == 768
     # Days of the month are invented, so a few emergency stays fall within planned ones and merge.
     assert 500 <= people("urgency = 'emergency'", 1) <= 505
+
+
+def test_a_sites_settings_and_code_lists_are_hashed_with_its_tables(tmp_path):
+    folder = write_tables(tmp_path / "tables", "simulated = true")
+    (folder / "codes" / "replace").mkdir(parents=True)
+    (folder / "codes" / "replace" / "frailty.csv").write_text("group,code\n")
+    hashes = load_records(folder, tmp_path / "scratch", AS_OF.date()).file_hashes
+    assert set(hashes) == {"encounters.csv", "riskboard.toml", "codes/replace/frailty.csv"}
