@@ -26,6 +26,8 @@ class Cohort:
     flow: list[FlowStep]
     # Each person's own index date, where they differ.
     entries: pd.Series | None = None
+    # A sample's inputs are built for it alone, not picked out of everyone's.
+    is_sample: bool = False
     # The source keeps what it built for a date, but not for a set of entries.
     _followed: dict[tuple[str, date], pd.DataFrame] = field(default_factory=dict, repr=False)
     _held: dict[str, pd.Series] = field(default_factory=dict, repr=False)
@@ -34,13 +36,16 @@ class Cohort:
         return len(self.people)
 
     def take(self, rows: np.ndarray) -> "Cohort":
-        return replace(self, people=self.people[rows])
+        return replace(self, people=self.people[rows], is_sample=True)
 
     def batches(self, names: Sequence[str]) -> Iterator[pd.DataFrame]:
         """Everyone's inputs, in order, in pieces that fit in memory."""
         population = _population(self.source)
         if population <= PEOPLE_PER_BATCH:
             yield self._at_once(list(names))
+            return
+        if self.is_sample and len(self) <= PEOPLE_PER_BATCH:
+            yield self._at_entry(list(names), self.people)
             return
         for start in range(0, population, PEOPLE_PER_BATCH):
             span = range(start, min(start + PEOPLE_PER_BATCH, population))
@@ -84,8 +89,8 @@ class Cohort:
         return pd.DataFrame({name: self._held[name] for name in names}).loc[self.people]
 
     def _at_entry(self, names: list[str], people: pd.Index) -> pd.DataFrame:
-        assert self.entries is not None
-        entries = _as_frame(self.entries.loc[people])
+        shared = pd.Series(pd.Timestamp(self.period.index), people)
+        entries = _as_frame(shared if self.entries is None else self.entries.loc[people])
         return self.source.features_at(entries, names, self.period.history_months).loc[people]
 
 
@@ -164,7 +169,7 @@ def _population(source: FeatureSource) -> int:
 
 def _keep(cohort: Cohort, kept: np.ndarray, label: str) -> Cohort:
     step = FlowStep(label=label, remaining=int(kept.sum()))
-    return replace(cohort.take(np.flatnonzero(kept)), flow=[*cohort.flow, step])
+    return replace(cohort, people=cohort.people[kept], flow=[*cohort.flow, step])
 
 
 def _horizon_days(recipe: Recipe, index: date) -> int:

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from scoring.fitting.cohort import Cohort
-from scoring.fitting.folds import FOLDS, stratified_folds
+from scoring.fitting.folds import FOLDS, stratified_folds, weighted_sample
 from scoring.fitting.outcomes import outcome_by, outcome_columns
 from scoring.fitting.plan import Plan
 from scoring.fitting.recipe import Recipe
 from scoring.learners.fit import fit_many
-from scoring.learners.rows import sample_rows
+from scoring.learners.rows import MOST_CELLS
 from scoring.learners.target import Target
 from scoring.models.model import Model
 from scoring.models.predict import predict
@@ -55,9 +55,10 @@ def _sample(
     plan: Plan, cohort: Cohort, targets: Sequence[Target]
 ) -> tuple[np.ndarray, pd.DataFrame, list[Target]]:
     """A very large cohort is sampled, with weights, before its inputs are built."""
-    rows, weights = sample_rows(np.any([t.happened for t in targets], axis=0), len(plan.spec.names))
-    if rows is None:
+    room = MOST_CELLS // len(plan.spec.names)
+    if len(cohort) <= room:
         return np.arange(len(cohort)), cohort.inputs(plan.spec.names), list(targets)
+    rows, weights = weighted_sample([target.happened for target in targets], room)
     sampled = [replace(target.take(rows), weights=weights) for target in targets]
     return rows, cohort.take(rows).inputs(plan.spec.names), sampled
 

@@ -12,6 +12,8 @@ from scoring.records.records import Feed
 GRACE = timedelta(days=7)
 LONGEST_LAG_MONTHS = 6
 CONTACT_FEEDS = ("gp", "outpatient", "ed", "inpatient", "other")
+# Without prices, a lag in prescriptions does not hold back the cost outcome.
+PRICED_PRESCRIPTION = "SELECT 1 FROM prescriptions WHERE cost IS NOT NULL LIMIT 1"
 # By view. These features change their meaning when one of these goes, though they do not need it.
 USED_IF_THERE = {
     "conditions": ("prescriptions",),
@@ -61,7 +63,10 @@ def coded_months(source: FeatureSource, index: date) -> int:
 def outcome_span(recipe: Recipe, source: FeatureSource) -> tuple[date, date]:
     """The first and last day on which the recipe's outcome would have been recorded."""
     feeds, outcome = source.records.feeds, source.outcomes[recipe.outcome.name]
-    own = [feed for name, feed in feeds.items() if name in outcome.feeds]
+    names = set(outcome.feeds)
+    if "prescriptions" in names and not source.records.con.sql(PRICED_PRESCRIPTION).fetchall():
+        names.remove("prescriptions")
+    own = [feed for name, feed in feeds.items() if name in names]
     contacts = [feed for name, feed in feeds.items() if name in CONTACT_FEEDS]
     as_of = source.records.as_of
     first = min((feed.first for feed in own or contacts), default=as_of)
