@@ -14,10 +14,11 @@ from scoring.models.model import Term
 
 # Prior standard deviations. A flag's widest is 1 in log-odds: six events in six people stay far from 100%.
 WIDEST = {"flag": 0.5, "level": 0.75, "offset": 0.5, "trend": 2.5, "bend": 0.75, "interaction": 0.5}
-USUAL = {"flag": 0.1, "level": 0.1, "offset": 0.1, "trend": 0.1, "bend": 0.05, "interaction": 0.05}
+USUAL = {"flag": 0.08, "level": 0.1, "offset": 0.1, "trend": 0.06, "bend": 0.04, "interaction": 0.04}
 UNSHRUNK = 1e4
 # How many coefficients' worth of evidence the usual spread has for a group, and the group's for a term.
-TRUST_IN_USUAL = 1.0
+TRUST_IN_USUAL = 4.0
+TRUST_IN_USUAL_OFFSETS = 1.0
 TRUST_IN_GROUP = 8.0
 ROUNDS = 3
 UPDATES_IN_ROUND = 3
@@ -97,6 +98,7 @@ def tune(design: Design, likelihood: Likelihood, start: np.ndarray) -> Optimum:
     roles = [role(term, design) for term in design.terms]
     usual, widest = (np.array([table[name] for name in roles]) ** 2 for table in (USUAL, WIDEST))
     groups, terms = groups_of(design), slice(1, len(roles) + 1)
+    trust = np.where(np.array(roles) == "offset", TRUST_IN_USUAL_OFFSETS, TRUST_IN_USUAL)
     shared, variance = usual, usual
     params, information = start, None
     for number in range(ROUNDS):
@@ -110,8 +112,8 @@ def tune(design: Design, likelihood: Likelihood, start: np.ndarray) -> Optimum:
             size = ((spread @ pull)[terms] * design.scales) ** 2
             learnt = (1 - precision * spread.diagonal())[terms].clip(0, 1)
             # A term that has earned a wider prior of its own counts for less in its group's.
-            evidence = np.bincount(groups, size * shared / variance)[groups] + TRUST_IN_USUAL * usual
-            shared = np.minimum(evidence / (np.bincount(groups, learnt)[groups] + TRUST_IN_USUAL), widest)
+            evidence = np.bincount(groups, size * shared / variance)[groups] + trust * usual
+            shared = np.minimum(evidence / (np.bincount(groups, learnt)[groups] + trust), widest)
             variance = np.minimum((size + TRUST_IN_GROUP * shared) / (learnt + TRUST_IN_GROUP), widest)
             precision = precision_for(design, np.sqrt(variance))
         if np.abs(np.log(variance / before)).max() < 0.2:

@@ -29,12 +29,15 @@ from scoring.validation.discrimination import paired_auc
 
 # Our model: its outcome as the reference file names it, and the papers' recipes for that outcome.
 OWN = {
-    "emergency-admission": ("emergency admission", ["nz-admission", "gelre-admission", "gelre-admission-published"]),
+    "emergency-admission": (
+        "emergency admission",
+        ["nz-admission", "gelre-admission", "gelre-admission-published"],
+    ),
     "any-admission": ("any admission", ["casemix-admission"]),
     "frequent-ed": ("2+ ED visits", ["gelre-ed", "gelre-ed-published"]),
     "frequent-outpatient": ("12+ outpatient visits", ["gelre-outpatient", "gelre-outpatient-published"]),
     "high-cost": ("top-5% cost", ["casemix-cost"]),
-}  # fmt: skip
+}
 
 
 def fitted_on(tables, as_of, ids, without=None):

@@ -106,7 +106,7 @@ def test_constant_empty_and_repeated_columns_do_no_harm(frame, target, learner, 
     assert predict(nothing, untidy).risk == pytest.approx(target.event.mean(), abs=1e-4)
 
 
-def test_practice_offsets_shrink_to_nothing_when_practices_do_not_differ(frame, target):
+def test_practice_offsets_are_shrunk_when_practices_do_not_differ(frame, target):
     def spread(shrinkage):
         spec = Spec(learner="logistic", inputs=INPUTS, offsets=["practice"], shrinkage=shrinkage)
         offsets = estimates(fit(spec, frame, target, KINDS)).query("offset")
