@@ -110,7 +110,7 @@ def before_after(groups: pd.DataFrame) -> Exhibit:
         for number, row in enumerate(groups.itertuples())
     ]
     chart = plots.figure(
-        lines, plots.axis(""), plots.axis("Mean per patient", ",.2f", rangemode="tozero"), 280
+        lines, plots.axis(""), plots.axis("Mean use per patient", ",.2f", rangemode="tozero"), 280
     )
     return Exhibit(title, reading, table, chart)
 

@@ -32,7 +32,9 @@ def show() -> None:
         if not (results := showing.choose_model()):
             return
         views = _views(results)
-        view = choose(st.selectbox, "Show", views, "show", width=280) if len(views) > 1 else next(iter(views))
+        view = (
+            choose(st.selectbox, "Show", views, "places", width=280) if len(views) > 1 else next(iter(views))
+        )
     by, _, within = view.partition(":")
     region, tested = within or None, by != "all" and by in performance.divisions(results)
     sections = {
@@ -88,4 +90,4 @@ def _offer_practices(views: dict[str, str]) -> None:
     if 0 < len(drills) <= MOST_DRILL_BUTTONS:
         with st.container(horizontal=True):
             for view in drills:
-                st.button(escape(views[view]), on_click=pick, args=("show", view))
+                st.button(escape(views[view]), on_click=pick, args=("places", view))

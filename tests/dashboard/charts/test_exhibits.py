@@ -2,12 +2,16 @@ import json
 import re
 from datetime import date
 
+import pandas as pd
 import plotly.graph_objects as go
 import pytest
 
 from dashboard import exhibits
+from dashboard.access import performance
+from dashboard.charts import over_time
 from dashboard.charts.analysis import study_analysis
 from scoring.workspace.analysis import Analysis, Chart
+from scoring.workspace.run import live_run
 from tests.dashboard.figures import HOSTILE, every_exhibit, publish, scores, seen_by
 
 FILES = {
@@ -90,3 +94,30 @@ def test_any_analysis_can_be_drawn_with_hidden_and_missing_cells(kind):
     assert_fit_to_show(exhibit)
     assert exhibit.table["Ratio"] == ["1.50 (1.10 to –)", "hidden", "0.50 (0.40 to 0.60)"]
     assert len(go.Figure(exhibit.figure).data) == 2
+
+
+def test_every_studys_analyses_and_equation_are_fit_to_show(this_month):
+    run = live_run(this_month)
+    for model_id in run.manifest.models:
+        results = seen_by("gp", run, model_id)
+        for exhibit in (*exhibits.study(results), *exhibits.about(results)):
+            assert_fit_to_show(exhibit)
+    for exhibit in every_exhibit(seen_by("manager", run, "nz-admission")):
+        assert_fit_to_show(exhibit)
+
+
+@pytest.mark.parametrize(("reviewed", "shown"), [(6, False), (48, True)])
+def test_reviewed_patients_are_shown_beside_the_unreviewed_or_not_at_all(
+    manager, monkeypatch, reviewed, shown
+):
+    stored = {
+        "group": ["Reviewed", "Not reviewed"],
+        "people": [reviewed, 900],
+        "risk": 0.4,
+        "before": 2.0,
+        "after": 1.5,
+    }
+    monkeypatch.setattr(performance, "stored", lambda *_: pd.DataFrame(stored))
+    exhibit = over_time.before_after(performance.before_after(manager))
+    assert_fit_to_show(exhibit)
+    assert exhibit.table.get("People") == (["50", "900"] if shown else None)

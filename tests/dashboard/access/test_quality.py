@@ -1,0 +1,61 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from dashboard.access.quality import data_quality
+from dashboard.charts import quality as charts
+from dashboard.viewer import Viewer
+from scoring.workspace.run import live_run
+
+
+@pytest.fixture(scope="module")
+def report(this_month, tmp_path_factory):
+    """The simulated extract's report, with some small counts and a practice that has gone quiet."""
+    live = live_run(this_month)
+    run = replace(live, folder=tmp_path_factory.mktemp("quality"))
+    content = live.quality()
+    quiet = [each for each in content["activity"] if each["by"] == "practice"][-1]
+    quiet["counts"][-2:] = [3, 0]
+    content["stopped"] = [
+        {"by": "practice", "unit": quiet["unit"], "feed": "gp", "since": content["months"][-2]}
+    ]
+    content["notices"] = ["People whose sex is not known: 2."]
+    content["problems"] = [
+        {
+            "file": "a.csv",
+            "column": "start",
+            "reason": "no date",
+            "action": "set aside",
+            "rows": 3,
+            "example_row": 9,
+        }
+    ]
+    content["code_coverage"] = [
+        {
+            "vocabulary": "Read",
+            "rows": 1001,
+            "unrecognised": 41,
+            "commonest_unknown": ["XaXYZ", "Mrs Smith rang"],
+            "commonest_rows": [40, 1],
+        }
+    ]
+    run.file("quality.json").write_text(json.dumps(content))
+    return data_quality(Viewer(run.workspace, "a", "a", "analyst"), run)
+
+
+def test_small_counts_and_rare_codes_are_hidden(report):
+    assert charts.problems(report.problems).table["Rows"] == ["hidden"]
+    assert "People whose sex is not known: 7 or fewer." in report.notices
+    codes = charts.unknown_codes(report.codes).table
+    assert (codes["Share"], codes["Commonest"]) == (["4.0%"], ["XaXYZ"])
+    assert not np.nansum(report.activity.to_numpy() % 5)
+
+
+def test_a_stopped_feed_is_named_and_drawn_first(report):
+    [name] = report.stopped["name"]
+    exhibit = charts.activity(report.activity.loc["practice", "gp"], [name], "Practice")
+    assert exhibit.reading.startswith(f"Gone quiet: {name}.")
+    assert exhibit.figure["layout"]["yaxis"]["ticktext"][0].startswith("Stopped: ")
+    assert exhibit.figure["data"][0]["z"][0][-2:] == [None, None]
