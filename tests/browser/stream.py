@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from streamlit.proto.WidgetStates_pb2 import WidgetState
 from websockets.sync.client import connect
 
 
@@ -63,3 +64,12 @@ def draw(socket, page="", query="", widgets=()):
 def draw_as(server, account, page="", query=""):
     with open_stream(server, server.cookies(account)) as socket:
         return draw(socket, page, query)
+
+
+def draw_every_section(socket, page, query=""):
+    """The page as it opens, then with each of its tabs and pills picked in turn."""
+    yield (opening := draw(socket, page, query))
+    for group in opening.elements("button_group"):
+        for option in group.options:
+            picked = WidgetState(id=group.id, string_array_value={"data": [option.content]})
+            yield draw(socket, page, widgets=[picked])

@@ -6,6 +6,7 @@
   let recent = [];
   let stamp = 0;
   let used = null;
+  let visit;
 
   function send(action, value) {
     const channel = document.querySelector(".st-key-row-actions input");
@@ -29,7 +30,9 @@
     const onRow = !target.closest(".tick") && getSelection().isCollapsed;
     const row = onRow && target.closest("table.patients tbody tr");
     used = target.closest("button[data-action]") || (row && row.querySelector("button[data-action]"));
-    if (used) send(used.dataset.action, used.dataset.value);
+    if (!used) return;
+    const leavesNote = used.closest(".banner") && document.querySelector(".st-key-review textarea")?.value.trim();
+    if (!leavesNote || confirm("Leave this patient without saving your note?")) send(used.dataset.action, used.dataset.value);
   });
 
   // The server holds the selection by id. Ticks are drawn from it, so that a tick need not redraw the table.
@@ -45,15 +48,9 @@
 
   // Redrawing removes whatever had the focus. Someone on the keyboard carries on from the same place.
   function keepFocus() {
-    const opened = document.querySelector("[data-takes-focus]");
-    if (opened) {
-      delete opened.dataset.takesFocus;
-      if (document.activeElement === document.body || document.activeElement.closest("button")) {
-        const fresh = opened.dataset.visit !== keepFocus.visit;
-        keepFocus.visit = opened.dataset.visit;
-        if (fresh) opened.focus();
-      }
-    }
+    const heading = document.querySelector("[data-visit]");
+    if (heading && heading.dataset.visit !== visit) heading.focus();
+    visit = heading?.dataset.visit;
     if (!used || used.isConnected) return;
     const same = (each) => each.dataset.action === used.dataset.action && each.textContent === used.textContent;
     if (document.activeElement === document.body) {
