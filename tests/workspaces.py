@@ -3,6 +3,7 @@
 import os
 import shutil
 from datetime import date, timedelta
+from pathlib import Path
 
 import pytest
 from filelock import FileLock
@@ -21,6 +22,9 @@ def built_once(tmp_path_factory):
     """`built_once(name, build)` gives the folder that `build(folder)` made. Copy it before changing it."""
     root = tmp_path_factory.getbasetemp()
     root = root.parent if os.environ.get("PYTEST_XDIST_WORKER") else root
+    # While working on pages, the scored workspaces need not be built again for every test run.
+    root = Path(os.environ.get("RISKBOARD_TEST_CACHE", root))
+    root.mkdir(exist_ok=True)
 
     def built(name, build):
         with FileLock(root / f"{name}.lock"):
@@ -75,5 +79,5 @@ def two_run_workspace(last_month, this_month, tmp_path_factory):
 
 
 def _if_absent(source, target):
-    if not os.path.exists(target):  # noqa: PTH110
+    if not Path(target).exists():
         shutil.copy2(source, target)

@@ -1,0 +1,102 @@
+import errno
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from scoring.pipeline import score as pipeline
+from scoring.workspace import publish
+from scoring.workspace.cutoffs import Cutoff
+from scoring.workspace.lists import ListQuery, list_size
+from scoring.workspace.population import EVERYONE
+from scoring.workspace.run import live_run
+from scoring.workspace.status import Mark, Overrides, mark_patient, overrides
+from tests.commands import contents, listed, load, run
+
+MODEL = "nz-admission"
+NEXT_MONTH = ("--as-of", "2025-01-31", "--model", MODEL)
+# Ends the process with no clean-up at all, as a kill or a power cut would.
+DIE_AT = """
+import importlib, os, sys
+module, name = sys.argv.pop(1).split(":")
+setattr(importlib.import_module(module), name, lambda *_, **__: os._exit(9))
+import riskboard
+riskboard.main()
+"""
+
+
+def test_a_kill_at_any_step_leaves_the_last_run_served(workspace, small_tables):
+    before = listed(workspace, MODEL)
+    mark_patient(workspace, Mark("someone", "died", None), "clinician")
+    steps = [
+        f"scoring.pipeline.score:{name}" for name in ("choose", "publish_risks", "write_known", "publish")
+    ]
+    for step in [*steps, "scoring.workspace.publish:replacing"]:
+        command = [
+            sys.executable,
+            "-c",
+            DIE_AT,
+            step,
+            "score",
+            small_tables,
+            *NEXT_MONTH,
+            "--workspace",
+            workspace,
+        ]
+        assert subprocess.run(command, capture_output=True, check=False).returncode == 9, step
+        assert listed(workspace, MODEL).equals(before), step
+        assert len(overrides(workspace).marks) == 1
+    assert run("score", small_tables, *NEXT_MONTH, workspace=workspace).code == 0
+    assert str(live_run(workspace).manifest.as_of) == "2025-01-31"
+    assert not (workspace / "scratch").exists()
+
+
+@pytest.mark.parametrize(("module", "name"), [(pipeline, "write_history"), (publish, "flush")])
+def test_a_full_disk_is_named_and_changes_nothing(workspace, small_tables, monkeypatch, module, name):
+    def no_space(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    before = contents(workspace)
+    monkeypatch.setattr(module, name, no_space)
+    result = run("score", small_tables, *NEXT_MONTH, workspace=workspace)
+    assert result.code == 2
+    assert "is full" in result.err
+    assert contents(workspace) == before
+
+
+def test_a_second_writer_is_turned_away_and_disturbs_nothing(workspace, small_tables):
+    with publish.writing(workspace) as scratch:
+        (scratch / "work").touch()
+        result = run("score", small_tables, *NEXT_MONTH, workspace=workspace)
+        assert (scratch / "work").exists()
+    assert result.code == 2
+    assert "Another command" in result.err
+
+
+def test_readers_always_see_one_whole_run(tmp_path):
+    workspace, stop, seen = tmp_path / "w", threading.Event(), []
+
+    def publish_with(size):
+        assert load(workspace, {"patient_id": [f"p{n}" for n in range(size)], "risk": 0.5}).code == 0
+
+    def read():
+        while not stop.wait(0.002):
+            try:
+                live = live_run(workspace)
+                found = list_size(live, ListQuery("risk", Cutoff.parse("all"), EVERYONE), Overrides())[0]
+                seen.append((found, live.entry("risk").scored))
+            except Exception as error:
+                seen.append((error, None))
+
+    publish_with(1)
+    reader = threading.Thread(target=read)
+    reader.start()
+    try:
+        for size in range(2, 8):
+            publish_with(size)
+    finally:
+        stop.set()
+        reader.join()
+    assert len(set(seen)) > 1
+    assert all(found == scored for found, scored in seen)

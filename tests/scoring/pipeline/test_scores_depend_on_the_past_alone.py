@@ -1,0 +1,82 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from scoring.features import source
+from scoring.models.predict import explain, predict
+from scoring.pipeline import explanations
+from scoring.workspace.patients import patient_inputs
+from scoring.workspace.run import live_run
+from tests.commands import listed, run
+
+MID, MODELS = "2024-12-31", ("nz-admission", "casemix-admission")
+BOTH = ("--model", MODELS[0], "--model", MODELS[1])
+
+
+def risks(workspace, model):
+    return live_run(workspace).table(model, "scores").set_index("patient_id").risk
+
+
+def test_later_rows_ends_and_deaths_change_no_fit_and_no_score(fitted, altered, tmp_path):
+    def as_it_stood(_, frame):
+        def later(column):
+            return pd.to_datetime(frame[column]).dt.normalize() > MID
+
+        for column in frame.columns.intersection(["start", "date"]):
+            frame = frame[~later(column)]
+        for column in frame.columns.intersection(["end", "death_date"]):
+            frame = frame.assign(**{column: frame[column].mask(later(column))})
+        return frame
+
+    assert run("score", altered(as_it_stood), "--as-of", MID, *BOTH, workspace=tmp_path / "cut").code == 0
+    for model in MODELS:
+        assert live_run(tmp_path / "cut").model(model) == live_run(fitted).model(model)
+        assert risks(tmp_path / "cut", model).equals(risks(fitted, model))
+
+
+def test_row_order_column_order_and_ids_change_no_score(fitted, workspace, altered):
+    def scrambled(_, frame):
+        if "patient_id" in frame:
+            frame["patient_id"] = frame["patient_id"].str[::-1]
+        return frame.sample(frac=1, random_state=1).iloc[:, ::-1]
+
+    assert (
+        run("score", altered(scrambled), "--as-of", MID, *BOTH, "--accept-changes", workspace=workspace).code
+        == 0
+    )
+    for model in MODELS:
+        assert (
+            risks(workspace, model).rename(lambda text: text[::-1]).sort_index().equals(risks(fitted, model))
+        )
+
+
+def test_who_else_is_in_the_extract_changes_no_score(fitted, workspace, altered):
+    tables = altered(lambda _, f: f[f.patient_id.str[-1] < "5"] if "patient_id" in f else f)
+    assert run("score", tables, "--as-of", MID, *BOTH, "--accept-changes", workspace=workspace).code == 0
+    for model in MODELS:
+        half = risks(workspace, model)
+        assert 1000 < len(half) < 3000
+        assert half.equals(risks(fitted, model)[half.index])
+
+
+def test_small_batches_give_the_same_lists(fitted, workspace, small_tables, monkeypatch):
+    monkeypatch.setattr(source, "PEOPLE_PER_QUERY", 1500)
+    monkeypatch.setattr(explanations, "ROWS_PER_BATCH", 700)
+    assert run("score", small_tables, "--as-of", MID, *BOTH, workspace=workspace).code == 0
+    for model in MODELS:
+        pd.testing.assert_frame_equal(listed(workspace, model), listed(fitted, model))
+
+
+def test_every_model_stores_the_very_inputs_that_it_used(this_month):
+    live = live_run(this_month)
+    for model_id in live.manifest.models:
+        published = risks(this_month, model_id).iloc[::50]
+        inputs, model = (
+            patient_inputs(live, model_id, published.index).loc[published.index],
+            live.model(model_id),
+        )
+        assert predict(model, inputs).risk.tolist() == published.tolist(), model_id
+        if not model.blend:
+            typical, by_input, _ = vars(explain(model, inputs)).values()
+            log_odds = np.log(published / (1 - published))
+            assert (typical + by_input.sum(axis=1)).to_numpy() == pytest.approx(log_odds.to_numpy(), abs=1e-6)
