@@ -5,22 +5,24 @@ from collections.abc import Callable, Hashable
 
 import pandas as pd
 
+from scoring.features.query import Columns
+
 LIMIT_BYTES = 512 * 2**20
 
 
 class FeatureCache:
     def __init__(self) -> None:
-        self._builds: OrderedDict[Hashable, tuple[pd.Index, dict[str, pd.api.extensions.ExtensionArray]]]
-        self._builds = OrderedDict()
+        self._builds: OrderedDict[Hashable, tuple[pd.Index, Columns]] = OrderedDict()
 
-    def frame(self, key: Hashable, names: list[str], build: Callable[[list[str]], pd.DataFrame]) -> pd.DataFrame:
+    def frame(
+        self, key: Hashable, names: list[str], build: Callable[[list[str]], tuple[pd.Index, Columns]]
+    ) -> pd.DataFrame:
         """The named columns, building only those not held under this key. The caller gets its own copy."""
         people, columns = self._builds.pop(key, (None, {}))
         missing = [name for name in names if name not in columns]
         if missing or people is None:
-            built = build(missing)
-            people = built.index
-            columns.update({name: built[name].values for name in missing})
+            people, built = build(missing)
+            columns.update(built)
         self._builds[key] = people, columns
         while self._bytes() > LIMIT_BYTES:
             self._builds.popitem(last=False)

@@ -30,7 +30,19 @@ def casemix_features(slots: dict[str, list[Slot]]) -> list[Feature]:
         *group_flags(slots["diagnosis_type"], "gp_type", "gp_types", DIAGNOSES, 12),
         *group_flags(slots["condition"], "gp_condition", "gp_conditions", DIAGNOSES, 12),
         count("gp_types_12m", "kind{s} of problem", "casemix", "gp_types", "count(*)", DIAGNOSES),
-        count("gp_major_types_12m", "kind{s} of major problem", "casemix", "gp_types", rows_where("major"), DIAGNOSES),
-        category("morbidity_cell", "Mix of problems, by age", "{n}", f"{_PROBLEMS} || {_MAJOR} || '; ' || {_AGE_AND_SEX}"),
+        count(
+            "gp_major_types_12m",
+            "kind{s} of major problem",
+            "casemix",
+            "gp_types",
+            rows_where("major"),
+            DIAGNOSES,
+        ),
+        category(
+            "morbidity_cell",
+            "Mix of problems, by age",
+            "{n}",
+            f"{_PROBLEMS} || {_MAJOR} || '; ' || {_AGE_AND_SEX}",
+        ),
         category("burden_band", "Burden of illness", "Burden of illness: {n}", _BAND),
-    ]  # fmt: skip
+    ]

@@ -1,5 +1,7 @@
 """Every feature by name, and the families and sets by which a recipe can name many at once."""
 
+from dataclasses import replace
+
 from scoring.errors import InputError
 from scoring.features.casemix import casemix_features
 from scoring.features.criteria import criteria
@@ -8,6 +10,7 @@ from scoring.features.feature import Feature
 from scoring.features.morbidity import morbidity_features
 from scoring.features.pahs import COVARIATES, pahs_features
 from scoring.features.person import person_features
+from scoring.features.recency import recency_features
 from scoring.features.service_use import service_use_features
 from scoring.features.vocabulary import Slot
 
@@ -25,24 +28,39 @@ SETS = {
     "everything": [
         "demographics", "newly_registered", "lifestyle", "use", "recent_use", "stays", "breadth", "recency",
         "procedures", "cost", "burden", "diagnosis_counts", "medicines", "condition", "ccs", "drug",
-        "problem", "recent_problem", "syndrome_visits",
+        "regularity", "pregnancy", "problem", "recent_problem", "syndrome_visits",
     ],
 }  # fmt: skip
 
 
-def build_catalogue(slots: dict[str, list[Slot]]) -> dict[str, Feature]:
+# Views that make do without a feed. Where a site has the feed they need it, so that a model fitted with it
+# is refused, not quietly lowered, when a later extract lacks it.
+ALSO_READS = {
+    "conditions": "prescriptions",
+    "conditions_6m": "prescriptions",
+    "gp_conditions": "prescriptions",
+    "emergency_contacts": "ed",
+}
+
+
+def build_catalogue(slots: dict[str, list[Slot]], provides: frozenset[str]) -> dict[str, Feature]:
     catalogue: dict[str, Feature] = {}
     for feature in [
         *person_features(),
         *service_use_features(),
+        *recency_features(),
         *morbidity_features(slots),
         *casemix_features(slots),
         *pahs_features(slots["pahs"]),
         *ed_profile_features(slots["syndrome"]),
         *criteria(),
     ]:
+        if ALSO_READS.get(feature.view) in provides:
+            feature = replace(feature, needs=feature.needs | {ALSO_READS[feature.view]})
         if catalogue.setdefault(feature.name, feature) is not feature:
-            raise InputError(f"A code group gives the input {feature.name} a name already taken. Rename the group.")
+            raise InputError(
+                f"A code group gives the input {feature.name} a name already taken. Rename the group."
+            )
     return catalogue
 
 

@@ -68,5 +68,13 @@ def flag(
 ) -> Feature:
     """A yes or no, worked out from other features."""
     return Feature(
-        name, phrase, "flag", family, phrase, sql, needs=frozenset(needs), lookback_months=months, absent=absent
+        name,
+        phrase,
+        "flag",
+        family,
+        phrase,
+        sql,
+        needs=frozenset(needs),
+        lookback_months=months,
+        absent=absent,
     )

@@ -29,7 +29,8 @@ def patient_history(con: DuckDBPyConnection, as_of: date) -> PatientHistory:
     conditions = con.sql(f"""
         SELECT person, label || CASE WHEN diagnosed THEN '' ELSE ' (suggested by medicines)' END AS label,
                first_day, last_day
-        FROM (SELECT person, slot, min(day) AS first_day, max(day) AS last_day, bool_or(diagnosed) AS diagnosed
+        FROM (SELECT person, slot, min(day) AS first_day, max(day) AS last_day,
+                     bool_or(diagnosed) AS diagnosed
               FROM (SELECT person, day, code_id, TRUE AS diagnosed
                     FROM diagnoses JOIN diagnosis_codes USING (system, code)
                     UNION ALL SELECT person, day, code_id, FALSE FROM {_DRUG_CODES})
@@ -39,7 +40,8 @@ def patient_history(con: DuckDBPyConnection, as_of: date) -> PatientHistory:
     medicines = con.sql(f"""
         WITH classes AS (SELECT code_id, min(label) AS label FROM code_groups JOIN group_facts USING (slot)
                          WHERE scheme = 'drug' GROUP BY code_id)
-        SELECT person, coalesce(p.name, classes.label || ' (' || p.code || ')', p.code) AS label, max(day) AS last_day
+        SELECT person, coalesce(p.name, classes.label || ' (' || p.code || ')', p.code) AS label,
+               max(day) AS last_day
         FROM {_DRUG_CODES} LEFT JOIN classes USING (code_id)
         WHERE day > {half_year} AND {_CONSENTING} GROUP BY ALL""")
     return PatientHistory(contacts, conditions, medicines)
@@ -55,6 +57,8 @@ def hospital_use(con: DuckDBPyConnection, index: date) -> DuckDBPyRelation:
     return con.sql(f"""
         SELECT person, {distinct("hospital")} AS hospitals, {distinct("specialty")} AS specialties
         FROM (SELECT person, hospital, specialty FROM contacts
-              WHERE setting IN {HOSPITAL_SETTINGS} AND start_date <= {today} AND coalesce(end_date > {year_ago}, TRUE)
-              UNION ALL SELECT person, hospital, NULL FROM transfers WHERE day > {year_ago} AND day <= {today})
+              WHERE setting IN {HOSPITAL_SETTINGS} AND start_date <= {today}
+                AND coalesce(end_date > {year_ago}, TRUE)
+              UNION ALL
+              SELECT person, hospital, NULL FROM transfers WHERE day > {year_ago} AND day <= {today})
         WHERE {_CONSENTING} GROUP BY person ORDER BY person""")

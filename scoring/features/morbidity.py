@@ -1,12 +1,16 @@
 """Conditions, comorbidity indices and medicines, from the site's code lists."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from scoring.features.feature import Feature, count, exact_sum, rows_where
+from scoring.features.feature import Feature, count, exact_sum, flag, rows_where
 from scoring.features.vocabulary import Slot
 
 DIAGNOSES = frozenset({"diagnoses"})
 PRESCRIPTIONS = frozenset({"prescriptions"})
+
+# CCS groups. A diagnosis of delivery outside a stay is nearly always antenatal care: 196 covers both.
+PREGNANCY_CARE, PREGNANCY_LOSS, DELIVERY = range(181, 197), range(177, 181), range(187, 197)
 
 
 def group_flags(
@@ -16,27 +20,56 @@ def group_flags(
     for slot in slots:
         label = wording.format(slot.label)
         yield Feature(
-            f"{family}_{slot.key}", label, "flag", family, label, "array_agg(slot)", view,
-            needs=needs, lookback_months=months, absent=f"Not recorded: {label}", slot=slot.number,
-        )  # fmt: skip
+            f"{family}_{slot.key}",
+            label,
+            "flag",
+            family,
+            label,
+            "array_agg(slot)",
+            view,
+            needs=needs,
+            lookback_months=months,
+            absent=f"Not recorded: {label}",
+            slot=slot.number,
+        )
 
 
 def morbidity_features(slots: dict[str, list[Slot]]) -> list[Feature]:
-    return [*_conditions(slots), *_indices(slots), *_diagnosis_groups(slots), *_medicines(slots)]
+    return [
+        *_conditions(slots),
+        *_indices(slots),
+        *_diagnosis_groups(slots),
+        *_pregnancy(slots["ccs"]),
+        *_medicines(slots),
+    ]
 
 
 def _conditions(slots: dict[str, list[Slot]]) -> Iterator[Feature]:
     yield from group_flags(slots["condition"], "condition", "conditions", DIAGNOSES)
     yield Feature(
-        "conditions", "Long-term conditions", "count", "burden", "{n} long-term condition{s}", "count(*)",
-        "conditions", needs=DIAGNOSES, absent="No long-term condition recorded",
-    )  # fmt: skip
+        "conditions",
+        "Long-term conditions",
+        "count",
+        "burden",
+        "{n} long-term condition{s}",
+        "count(*)",
+        "conditions",
+        needs=DIAGNOSES,
+        absent="No long-term condition recorded",
+    )
     noun = "long-term condition{s} recorded"
     yield count("conditions_6m", noun, "recent_burden", "conditions_6m", "count(*)", DIAGNOSES, 6)
     yield Feature(
-        "mental_health", "Mental health condition", "flag", "burden", "Mental health condition",
-        "bool_or(mental_health)", "conditions", needs=DIAGNOSES, absent="No mental health condition recorded",
-    )  # fmt: skip
+        "mental_health",
+        "Mental health condition",
+        "flag",
+        "burden",
+        "Mental health condition",
+        "bool_or(mental_health)",
+        "conditions",
+        needs=DIAGNOSES,
+        absent="No mental health condition recorded",
+    )
 
 
 def _indices(slots: dict[str, list[Slot]]) -> Iterator[Feature]:
@@ -55,9 +88,17 @@ def _indices(slots: dict[str, list[Slot]]) -> Iterator[Feature]:
                 both = rows_where(f"slot IN ({milder.number}, {numbers[milder.superseded_by]})")
                 score += f" - CASE WHEN {both} = 2 THEN {milder.weight} ELSE 0 END"
         yield Feature(
-            f"{scheme}_score", label, "amount", "burden", f"{label} {{n}}", score, view,
-            needs=DIAGNOSES, absent=f"{label} 0", total=True,
-        )  # fmt: skip
+            f"{scheme}_score",
+            label,
+            "amount",
+            "burden",
+            f"{label} {{n}}",
+            score,
+            view,
+            needs=DIAGNOSES,
+            absent=f"{label} 0",
+            total=True,
+        )
 
 
 def _diagnosis_groups(slots: dict[str, list[Slot]]) -> Iterator[Feature]:
@@ -67,13 +108,53 @@ def _diagnosis_groups(slots: dict[str, list[Slot]]) -> Iterator[Feature]:
         ("diagnosis_groups_3m", "kind{s} of diagnosis", "months <= 3"),
         ("lasting_groups_12m", "chronic or cancer condition{s} seen", "lasting"),
         ("chronic_groups_12m", "chronic or cancer condition{s} under hospital care", "lasting_in_hospital"),
-        ("outpatient_chronic_groups_12m", "chronic or cancer condition{s} under outpatient care", "lasting_in_outpatient"),
+        (
+            "outpatient_chronic_groups_12m",
+            "chronic or cancer condition{s} under outpatient care",
+            "lasting_in_outpatient",
+        ),
         ("acute_groups_12m", "acute problem{s} seen in hospital", "acute_in_hospital"),
-    ]:  # fmt: skip
-        yield count(name, noun, "diagnosis_counts", "ccs_year", rows_where(rows), DIAGNOSES, 3 if name.endswith("3m") else 12)
-    yield from group_flags(slots["diagnosis_type"], "problem", "problems", DIAGNOSES, 12, "{} in the last year")
-    recent = [slot for slot in slots["diagnosis_type"] if "major" in slot.tags or slot.key == "pregnancy"]
+    ]:
+        yield count(
+            name,
+            noun,
+            "diagnosis_counts",
+            "ccs_year",
+            rows_where(rows),
+            DIAGNOSES,
+            3 if name.endswith("3m") else 12,
+        )
+    yield from group_flags(
+        slots["diagnosis_type"], "problem", "problems", DIAGNOSES, 12, "{} in the last year"
+    )
+    recent = [slot for slot in slots["diagnosis_type"] if "major" in slot.tags]
     yield from group_flags(recent, "recent_problem", "problems_3m", DIAGNOSES, 3, "{} in the last 3 months")
+
+
+def _pregnancy(ccs: list[Slot]) -> Iterator[Feature]:
+    def among(groups: range) -> str:
+        numbers = [slot.number for slot in ccs if slot.key in map(str, groups)]
+        return f"ccs_slot IN ({', '.join(map(str, [-1, *numbers]))})"
+
+    cared_for = rows_where(f"ago <= 120 AND {among(PREGNANCY_CARE)}")
+    ended = rows_where(
+        f"months <= 6 AND ({among(PREGNANCY_LOSS)} OR setting = 'inpatient' AND {among(DELIVERY)})"
+    )
+    recent = "Pregnancy care in the last 4 months"
+    coded = flag(
+        "pregnancy_coded_4m", recent, "No recent pregnancy care", "pregnancy_codes", "", DIAGNOSES, 6
+    )
+    yield replace(coded, sql=f"{cared_for} > 0 AND {ended} = 0", view="known_diagnoses")
+    sql = "{pregnancy_coded_4m} AND {maternity_admissions_6m} = 0"
+    yield flag(
+        "pregnancy_care_4m",
+        f"{recent}, with no birth recorded",
+        "No ongoing pregnancy care",
+        "pregnancy",
+        sql,
+        DIAGNOSES,
+        6,
+    )
 
 
 def _medicines(slots: dict[str, list[Slot]]) -> Iterator[Feature]:
@@ -86,4 +167,12 @@ def _medicines(slots: dict[str, list[Slot]]) -> Iterator[Feature]:
         ("drug_groups_12m", "kind{s} of medicine", "drug_groups", "count(*)", 12),
     ]:
         yield count(name, noun, "medicines", view, sql, PRESCRIPTIONS, months)
-    yield count("drug_groups_6m", "kind{s} of medicine", "recent_burden", "drug_groups_6m", "count(*)", PRESCRIPTIONS, 6)
+    yield count(
+        "drug_groups_6m",
+        "kind{s} of medicine",
+        "recent_burden",
+        "drug_groups_6m",
+        "count(*)",
+        PRESCRIPTIONS,
+        6,
+    )

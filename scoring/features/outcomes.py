@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from scoring.features.feature import exact_sum
-from scoring.features.views import ACUTE, preventable
+from scoring.features.views import ACUTE, HOSPITAL_SETTINGS, VIEWS, preventable
 
 
 @dataclass(frozen=True)
@@ -11,7 +11,7 @@ class Outcome:
     label: str
     needs: frozenset[str]
     feeds: frozenset[str]  # those that must be complete to the horizon's last day, where the site has them
-    last_year: str  # the feature that holds the same thing for the year before; empty for death
+    last_year: str  # the feature that holds the same thing for the year before, if there is one
     events: str  # SQL for rows of person, day and amount
 
 
@@ -27,7 +27,8 @@ def _outcome(label: str, feeds: str, also_needs: str, last_year: str, events: st
 _ACUTE_STAY = f"setting = 'inpatient' AND {ACUTE}"
 _LONG_ED_VISIT = f"""setting = 'ed' AND hours > 3 AND NOT EXISTS (
     SELECT 1 FROM ({_contacts(_ACUTE_STAY)}) AS stay
-    WHERE stay.person = contacts.person AND date_diff('day', contacts.start_date, stay.day) BETWEEN 0 AND 1)"""
+    WHERE stay.person = contacts.person
+      AND date_diff('day', contacts.start_date, stay.day) BETWEEN 0 AND 1)"""
 _STAYS = "(SELECT * FROM contacts WHERE setting = 'inpatient' AND start_date > $first AND start_date <= $end)"
 
 OUTCOMES = {
@@ -35,40 +36,59 @@ OUTCOMES = {
         "Acute admissions", "inpatient", "urgency", "acute_admissions_12m", _contacts(_ACUTE_STAY)
     ),
     "acute_admissions_or_long_ed": _outcome(
-        "Acute admissions and ED visits over 3 hours", "inpatient ed", "urgency hours", "acute_admissions_12m",
+        "Acute admissions and ED visits over 3 hours",
+        "inpatient ed",
+        "urgency hours",
+        "acute_admissions_12m",
         f"{_contacts(_ACUTE_STAY)} UNION ALL {_contacts(_LONG_ED_VISIT)}",
     ),
     "emergency_admissions": _outcome(
-        "Emergency admissions", "inpatient", "urgency", "emergency_admissions_12m",
+        "Emergency admissions",
+        "inpatient",
+        "urgency",
+        "emergency_admissions_12m",
         _contacts("setting = 'inpatient' AND urgency = 'emergency'"),
     ),
     "preventable_admissions": _outcome(
-        "Potentially preventable admissions", "inpatient diagnoses", "urgency", "preventable_admissions_12m",
+        "Potentially preventable admissions",
+        "inpatient diagnoses",
+        "urgency",
+        "preventable_admissions_12m",
         f"SELECT person, start_date AS day, 1 AS amount FROM ({preventable(_STAYS)}) AS found",
     ),
-    "admissions": _outcome("Admissions", "inpatient", "", "admissions_12m", _contacts("setting = 'inpatient'")),
+    "admissions": _outcome(
+        "Admissions", "inpatient", "", "admissions_12m", _contacts("setting = 'inpatient'")
+    ),
     "ed_visits": _outcome("ED visits", "ed", "", "ed_visits_12m", _contacts("setting = 'ed'")),
     "outpatient_visits": _outcome(
         "Outpatient visits", "outpatient", "", "outpatient_visits_12m", _contacts("setting = 'outpatient'")
     ),
     "hospital_contacts": Outcome(
-        "Hospital contacts", frozenset(), frozenset({"outpatient", "ed", "inpatient"}), "outpatient_visits_12m",
-        _contacts("setting IN ('outpatient', 'ed', 'inpatient')"),
+        "Hospital contacts",
+        frozenset(),
+        frozenset({"outpatient", "ed", "inpatient"}),
+        "",
+        _contacts(f"setting IN {HOSPITAL_SETTINGS}"),
     ),
     "cost": Outcome(
-        "Cost of care", frozenset({"cost"}),
-        frozenset({"gp", "outpatient", "ed", "inpatient", "other", "prescriptions"}), "cost_12m",
+        "Cost of care",
+        frozenset({"cost"}),
+        frozenset({"gp", "outpatient", "ed", "inpatient", "other", "prescriptions"}),
+        "cost_12m",
         """SELECT person, end_date AS day, cost AS amount FROM contacts WHERE cost <> 0
            UNION ALL SELECT person, day, cost AS amount FROM prescriptions WHERE cost <> 0""",
     ),
     "death": _outcome("Death", "", "deaths", "", "SELECT person, death_date AS day, 1 AS amount FROM people"),
-}  # fmt: skip
+}
+
+
+OUTCOME_COLUMNS = ["value", "first_day", "followed_days", "died", "left"]
 
 
 def outcome_sql(outcome: Outcome) -> str:
-    """Moving straight to another practice is not leaving; nor is a registration closed by the death itself."""
+    """Moving straight to another practice is not leaving; nor is a registration closed by death."""
     return f"""
-        WITH cohort AS ($cohort),
+        WITH cohort AS ({VIEWS["cohort"]}),
         seen AS (
             SELECT person, {exact_sum("amount")} AS total, min(date_diff('day', index_date, day)) AS first_day
             FROM ({outcome.events}) AS events JOIN cohort USING (person)
@@ -79,7 +99,8 @@ def outcome_sql(outcome: Outcome) -> str:
             WHERE r.end_date >= index_date AND r.end_date < $end
               AND coalesce(date_diff('day', r.end_date, death_date) > 1, TRUE)
               AND NOT EXISTS (SELECT 1 FROM registrations AS later
-                              WHERE later.person = r.person AND date_diff('day', r.end_date, later.start_date) = 1)
+                              WHERE later.person = r.person
+                                AND date_diff('day', r.end_date, later.start_date) = 1)
             GROUP BY person)
         SELECT person, CAST(coalesce(total, 0) AS DOUBLE) AS value, CAST(first_day AS FLOAT) AS first_day,
                CAST(date_diff('day', index_date, coalesce(left_on, least(coalesce(death_date, $end), $end)))

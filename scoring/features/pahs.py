@@ -9,7 +9,8 @@ NEEDS = frozenset({"inpatient", "urgency", "diagnoses"})
 # The paper names the families but its list of 57 is in a supplement, so this is a reconstruction.
 COVARIATES = """
     age sex
-    pahs_cause_chronic_heart pahs_cause_chronic_connective pahs_cause_chronic_pulmonary pahs_cause_chronic_diabetes
+    pahs_cause_chronic_heart pahs_cause_chronic_connective
+    pahs_cause_chronic_pulmonary pahs_cause_chronic_diabetes
     chronic_groups_12m outpatient_chronic_groups_12m acute_groups_12m
     outpatient_visits_1m outpatient_visits_3m outpatient_visits_6m outpatient_visits_12m
     ed_visits_1m ed_visits_3m ed_visits_6m ed_visits_12m
@@ -38,12 +39,18 @@ def pahs_features(slots: list[Slot]) -> list[Feature]:
     causes = flags("chronic_", "pahs_cause", "pahs_causes")
     exclusions = flags("exclude_", "pahs_mention", "pahs_mentions")
     groups = [
-        ("pahs_chronic", "Chronic disease with an emergency contact",
-         f"({any_of(causes)}) AND {{emergency_contacts_12m}} >= 1"),
+        (
+            "pahs_chronic",
+            "Chronic disease with an emergency contact",
+            f"({any_of(causes)}) AND {{emergency_contacts_12m}} >= 1",
+        ),
         ("pahs_emergency", "Three or more emergency contacts in 6 months", "{emergency_contacts_6m} >= 3"),
-        ("pahs_frail", "65 or over with a preventable admission or readmission",
-         "{age} >= 65 AND ({preventable_admissions_12m} > 0 OR {readmissions_12m} > 0)"),
-    ]  # fmt: skip
+        (
+            "pahs_frail",
+            "65 or over with a preventable admission or readmission",
+            "{age} >= 65 AND ({preventable_admissions_12m} > 0 OR {readmissions_12m} > 0)",
+        ),
+    ]
     members = [
         flag(name, label, f"Not in the group: {label.lower()}", "pahs_groups", sql, NEEDS, 12)
         for name, label, sql in groups
@@ -57,18 +64,32 @@ def pahs_features(slots: list[Slot]) -> list[Feature]:
         *exclusions,
         *members,
         Feature(
-            "pahs_group", "Target group", "category", "pahs_groups", "Group: {n}", group_names,
-            needs=NEEDS, lookback_months=12, never="In none of the three groups",
+            "pahs_group",
+            "Target group",
+            "category",
+            "pahs_groups",
+            "Group: {n}",
+            group_names,
+            needs=NEEDS,
+            lookback_months=12,
+            never="In none of the three groups",
         ),
-        Feature(
-            "days_since_procedure_12m", "Days since the last procedure, if within a year", "amount", "procedures",
-            "Last procedure {n} day{s} ago", "min(ago)", "operations", unit="days", needs=frozenset({"procedures"}),
-            lookback_months=12, absent="Procedure on the day of scoring", never="No procedure in the last year",
-        ),
-        flag("pahs_target", "In one of the three target groups", outside, "criterion", any_of(members), NEEDS, 12),
         flag(
-            "pahs_not_excluded", "No excluding diagnosis",
-            "Hospital care in the last year for substance misuse, schizophrenia, dementia or metastatic cancer",
-            "criterion", f"NOT ({any_of(exclusions)})", DIAGNOSES, 12,
+            "pahs_target",
+            "In one of the three target groups",
+            outside,
+            "criterion",
+            any_of(members),
+            NEEDS,
+            12,
         ),
-    ]  # fmt: skip
+        flag(
+            "pahs_not_excluded",
+            "No excluding diagnosis",
+            "Hospital care in the last year for substance misuse, schizophrenia, dementia or metastatic cancer",
+            "criterion",
+            f"NOT ({any_of(exclusions)})",
+            DIAGNOSES,
+            12,
+        ),
+    ]

@@ -13,7 +13,15 @@ from scoring.dates import add_months
 from scoring.features.feature import Feature
 from scoring.features.views import VIEWS
 
-_SQL_TYPES = {"flag": "BOOLEAN", "count": "INTEGER", "amount": "FLOAT", "share": "FLOAT", "category": "VARCHAR"}
+Columns = dict[str, np.ndarray | pd.Categorical]
+
+_SQL_TYPES = {
+    "flag": "BOOLEAN",
+    "count": "INTEGER",
+    "amount": "FLOAT",
+    "share": "FLOAT",
+    "category": "VARCHAR",
+}
 
 
 def date_sql(day: date) -> str:
@@ -26,22 +34,17 @@ def look_backs(index: date, history_months: int) -> dict[str, date]:
     return {"index_date": index, **starts, "from_history": add_months(index, -history_months)}
 
 
-def cohort_sql(dates: dict[str, date] | None, people: range) -> str:
-    """Everyone born, alive and not opted out on their index date: the one given, or their row of `entries`."""
-    if dates is None:
-        entries = "JOIN entries USING (person)"
-    else:
-        columns = ", ".join(f"{date_sql(day)} AS {name}" for name, day in dates.items())
-        entries = f"CROSS JOIN (SELECT {columns}) AS dates"
-    return f"""
-        SELECT * FROM (SELECT person, birth_date, death_date, sex, ethnicity, deprivation, region FROM people
-                       WHERE NOT coalesce(opted_out, FALSE) AND person >= {people.start} AND person < {people.stop}
-                      ) AS consenting {entries}
-        WHERE coalesce(birth_date <= index_date, TRUE) AND coalesce(death_date > index_date, TRUE)"""
+def placeholders(dates: dict[str, date] | None, people: range) -> dict[str, str]:
+    """What `views.dated` leaves open. With no shared dates, each person's come from the table `entries`."""
+    return {
+        "dates": "".join(f", {date_sql(day)} AS {name}" for name, day in (dates or {}).items()),
+        "entries": "" if dates else "JOIN entries USING (person)",
+        "people": f"person >= {people.start} AND person < {people.stop}",
+    }
 
 
 def features_sql(wanted: Iterable[Feature], catalogue: dict[str, Feature]) -> str:
-    """One row for each person in `$cohort`. Each view is grouped once, for all that is asked of it."""
+    """One row for each person in the cohort. Each view is grouped once, for all that is asked of it."""
     aggregates: dict[str, dict[str, str]] = {}
 
     def aggregate(feature: Feature) -> str:
@@ -71,7 +74,7 @@ def features_sql(wanted: Iterable[Feature], catalogue: dict[str, Feature]) -> st
         for view, named in aggregates.items()
     ]
     select = ", ".join(f'{sql} AS "{name}"' for name, sql in columns.items())
-    return f"WITH cohort AS ($cohort){_definitions(aggregates)} SELECT {select} FROM cohort {' '.join(joins)}"
+    return f"WITH {_definitions(aggregates)} SELECT {select} FROM cohort {' '.join(joins)}"
 
 
 def feature_column(feature: Feature) -> str:
@@ -79,20 +82,27 @@ def feature_column(feature: Feature) -> str:
 
 
 def _definitions(views: Iterable[str]) -> str:
-    needed = set(views)
+    needed = {"cohort", *views}
     for name in reversed(VIEWS):
         if name in needed:
             needed.update(re.findall(r"(?:FROM|JOIN) (\w+)", VIEWS[name]))
-    return "".join(f", {name} AS ({sql})" for name, sql in VIEWS.items() if name in needed)
+    return ", ".join(f"{name} AS ({sql})" for name, sql in VIEWS.items() if name in needed)
 
 
 def to_frame(table: pa.Table, wanted: list[Feature]) -> pd.DataFrame:
+    people, columns = to_columns(table, wanted)
+    return pd.DataFrame({feature.name: columns[feature.name] for feature in wanted}, index=people)
+
+
+def to_columns(table: pa.Table, wanted: list[Feature]) -> tuple[pd.Index, Columns]:
     """The query's result in order of person, with each list of slots scattered into its flags."""
     table = table.sort_by("person")
-    columns: dict[str, np.ndarray | pd.Categorical] = {}
+    columns: Columns = {}
     for view in {feature.view for feature in wanted if feature.slot is not None}:
         flags = [feature for feature in wanted if feature.view == view and feature.slot is not None]
-        matrix = _scatter(table[feature_column(flags[0])].combine_chunks(), [flag.slot or 0 for flag in flags])
+        matrix = _scatter(
+            table[feature_column(flags[0])].combine_chunks(), [flag.slot or 0 for flag in flags]
+        )
         columns.update(zip((flag.name for flag in flags), matrix, strict=True))
     for feature in wanted:
         if feature.kind == "category":
@@ -100,8 +110,7 @@ def to_frame(table: pa.Table, wanted: list[Feature]) -> pd.DataFrame:
             columns[feature.name] = values.reorder_categories(values.categories.sort_values())
         elif feature.slot is None:
             columns[feature.name] = table[feature.name].to_numpy()
-    index = pd.Index(table["person"].to_numpy(), name="person")
-    return pd.DataFrame({feature.name: columns[feature.name] for feature in wanted}, index=index, copy=False)
+    return pd.Index(table["person"].to_numpy(), name="person"), columns
 
 
 def _scatter(lists: pa.Array, slots: list[int]) -> np.ndarray:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date, timedelta
 from string import Template
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import pandas as pd
 import pyarrow as pa
@@ -13,8 +13,17 @@ from scoring.errors import InputError
 from scoring.features import history
 from scoring.features.cache import FeatureCache
 from scoring.features.catalogue import build_catalogue, families
-from scoring.features.outcomes import OUTCOMES, outcome_sql
-from scoring.features.query import cohort_sql, date_sql, features_sql, look_backs, to_frame
+from scoring.features.feature import Feature
+from scoring.features.outcomes import OUTCOME_COLUMNS, OUTCOMES, outcome_sql
+from scoring.features.query import (
+    Columns,
+    date_sql,
+    features_sql,
+    look_backs,
+    placeholders,
+    to_columns,
+    to_frame,
+)
 from scoring.features.vocabulary import read_vocabulary
 from scoring.records.records import Records
 from scoring.sql import literal
@@ -25,6 +34,10 @@ if TYPE_CHECKING:
 # Few lengths, so that models share their builds.
 HISTORY_MONTHS = (24, 12, 6)
 PEOPLE_PER_QUERY = 250_000
+# An extract of whole years often starts a few days into its first month.
+GRACE = timedelta(days=7)
+
+Result = TypeVar("Result")
 
 
 class FeatureSource:
@@ -33,17 +46,17 @@ class FeatureSource:
             raise InputError(f"There is no engine called {engine}. Use duckdb or spark.")
         vocabulary = read_vocabulary(records)
         self.records = records
-        self.catalogue = build_catalogue(vocabulary.slots)
+        self.provides = records.provides - vocabulary.unmapped
+        self.catalogue = build_catalogue(vocabulary.slots, self.provides)
         self.families = families(self.catalogue)
         self.outcomes = OUTCOMES
         self.code_coverage = vocabulary.coverage
-        self.provides = records.provides - vocabulary.unmapped
         self.notices = list(vocabulary.notices)
         if "diagnoses" in self.provides and "gp_diagnoses" not in self.provides:
             self.notices.append("GP diagnoses can't be told apart, so the case-mix inputs use all diagnoses.")
         if "diagnoses" in self.provides and not vocabulary.hospital_tied:
             self.notices.append(
-                "No diagnosis is tied to a hospital contact, so those tied to no contact count as hospital diagnoses."
+                "No diagnosis is tied to a hospital contact, so the untied ones count as hospital care."
             )
         self._site = {
             "gp_tied": str("gp_diagnoses" in self.provides),
@@ -55,11 +68,7 @@ class FeatureSource:
         self._cache = FeatureCache()
         for name, table in vocabulary.tables.items():
             self._store(name, table)
-        self.spark: SparkEngine | None = None
-        if engine == "spark":
-            from scoring.features.spark import SparkEngine
-
-            self.spark = SparkEngine(records.con, vocabulary.tables)
+        self.spark = _spark_engine(records, vocabulary.tables) if engine == "spark" else None
 
     def expand(self, names: Iterable[str]) -> list[str]:
         """Feature names, with each family or set replaced by its members."""
@@ -78,9 +87,11 @@ class FeatureSource:
     def history_months(self, index: date) -> int:
         """The longest history that the records cover at this date. Fit with it, and score with the same."""
         feeds = self.records.feeds
-        coded = [feeds[name] for name in ("diagnoses", "prescriptions") if name in feeds]
+        coded = [feeds[name] for name in ("diagnoses", "prescriptions", "inpatient") if name in feeds]
         first = max((feed.first for feed in coded or feeds.values()), default=index)
-        covered = [months for months in HISTORY_MONTHS if add_months(index, -months) + timedelta(1) >= first]
+        covered = [
+            months for months in HISTORY_MONTHS if add_months(index, -months) + timedelta(1) + GRACE >= first
+        ]
         return max(covered, default=min(HISTORY_MONTHS))
 
     def features(
@@ -88,76 +99,74 @@ class FeatureSource:
     ) -> pd.DataFrame:
         """One row for each person alive on the index date, in order."""
         chosen = self._everyone if people is None else self._everyone[people.start : people.stop]
+        dates = look_backs(index, history_months)
         return self._cache.frame(
             (index, chosen, history_months),
             self.expand(names),
-            lambda missing: self._build(missing, [index], chosen, history_months, shared_index=True),
+            lambda missing: to_columns(self._build(missing, dates, chosen), self._defined(missing)),
         )
 
-    def features_at(self, entries: pd.DataFrame, names: Iterable[str], history_months: int = 24) -> pd.DataFrame:
-        """The same with an index date for each person: `entries` has one row of person and index_date each."""
-        indexes = self._enter(entries, history_months)
-        return self._build(self.expand(names), indexes, self._everyone, history_months, shared_index=False)
+    def features_at(
+        self, entries: pd.DataFrame, names: Iterable[str], history_months: int = 24
+    ) -> pd.DataFrame:
+        """The same, for `entries` that give each person their own index_date."""
+        names = self.expand(names)
+        people = self._enter(entries, history_months)
+        return to_frame(self._build(names, None, people), self._defined(names))
 
     def map_features(
         self,
         index: date,
         names: Iterable[str],
-        function: Callable[[pd.DataFrame], pd.DataFrame],
+        function: Callable[[pd.DataFrame], Result],
         history_months: int = 24,
-    ) -> Iterator[pd.DataFrame]:
+    ) -> Iterator[Result]:
         """`function` of each batch of features, in order of person. On Spark it runs on the executors."""
         names = self.expand(names)
         batches = _batches(self._everyone)
         if self.spark is None:
             return (function(self.features(index, names, batch, history_months)) for batch in batches)
-        sql = self._features_sql(names, [index], self._everyone, history_months, shared_index=True)
-        return self.spark.map_batches(sql, [self.catalogue[name] for name in names], function, PEOPLE_PER_QUERY)
+        sql = self._features_sql(names, look_backs(index, history_months), self._everyone)
+        return self.spark.map_batches(sql, self._defined(names), function, PEOPLE_PER_QUERY)
 
     def outcome(self, name: str, index: date, end: date) -> pd.DataFrame:
         """value, first_day, followed_days, died and left, over index < day <= end."""
-        columns = ["value", "first_day", "followed_days", "died", "left"]
-        cohort = cohort_sql({"index_date": index}, self._everyone)
-        return self._cache.frame((name, index, end), columns, lambda _: self._follow(name, cohort, index, end))
+
+        def follow(_: list[str]) -> tuple[pd.Index, Columns]:
+            frame = self._follow(name, placeholders(look_backs(index, 0), self._everyone), index, end)
+            return frame.index, {column: frame[column].to_numpy() for column in frame}
+
+        return self._cache.frame((name, index, end), OUTCOME_COLUMNS, follow)
 
     def outcome_at(self, name: str, entries: pd.DataFrame, end: date) -> pd.DataFrame:
-        indexes = self._enter(entries, max(HISTORY_MONTHS))
-        return self._follow(name, cohort_sql(None, self._everyone), indexes[0], end)
+        first = pd.to_datetime(entries["index_date"]).min().date() if len(entries) else end
+        return self._follow(name, placeholders(None, self._enter(entries, 0)), first, end)
 
     def patient_history(self) -> history.PatientHistory:
         return history.patient_history(self.records.con, self.records.as_of)
 
-    def hospital_use(self, index: date) -> pd.DataFrame:
+    def hospital_use(self, index: date) -> pa.Table:
         """The lists `hospitals` and `specialties`, for each person seen in hospital in the last 12 months."""
-        return history.hospital_use(self.records.con, index).df().set_index("person")
+        return history.hospital_use(self.records.con, index).to_arrow_table()
 
-    def _features_sql(
-        self, names: list[str], indexes: list[date], people: range, history_months: int, shared_index: bool
-    ) -> str:
-        earliest = look_backs(indexes[0], history_months)
-        return Template(features_sql([self.catalogue[name] for name in names], self.catalogue)).substitute(
-            self._site,
-            cohort=cohort_sql(earliest if shared_index else None, people),
-            # Month ends make a look-back's start run a few days out of step with its index date.
-            year_start=date_sql(earliest["from_12m"] - timedelta(3)),
-            history_start=date_sql(earliest["from_history"] - timedelta(3)),
-            latest=date_sql(indexes[-1]),
-        )
+    def _defined(self, names: list[str]) -> list[Feature]:
+        return [self.catalogue[name] for name in names]
 
-    def _build(
-        self, names: list[str], indexes: list[date], people: range, history_months: int, shared_index: bool
-    ) -> pd.DataFrame:
+    def _features_sql(self, names: list[str], dates: dict[str, date] | None, people: range) -> str:
+        sql = Template(features_sql(self._defined(names), self.catalogue))
+        return sql.substitute(self._site | placeholders(dates, people))
+
+    def _build(self, names: list[str], dates: dict[str, date] | None, people: range) -> pa.Table:
         parts = _batches(people) if self.spark is None else [people]
-        tables = [self._run(self._features_sql(names, indexes, part, history_months, shared_index)) for part in parts]
-        return to_frame(pa.concat_tables(tables), [self.catalogue[name] for name in names])
+        return pa.concat_tables(self._run(self._features_sql(names, dates, part)) for part in parts)
 
-    def _follow(self, name: str, cohort: str, first: date, end: date) -> pd.DataFrame:
+    def _follow(self, name: str, scope: dict[str, str], first: date, end: date) -> pd.DataFrame:
         sql = Template(outcome_sql(self.outcomes[name]))
-        table = self._run(sql.substitute(cohort=cohort, first=date_sql(first), end=date_sql(end)))
+        table = self._run(sql.substitute(scope, first=date_sql(first), end=date_sql(end)))
         return table.sort_by("person").to_pandas().set_index("person")
 
-    def _enter(self, entries: pd.DataFrame, history_months: int) -> list[date]:
-        """Stores each person's look-backs as the table `entries`. Returns the distinct index dates, in order."""
+    def _enter(self, entries: pd.DataFrame, history_months: int) -> range:
+        """Stores each person's look-backs as the table `entries`, and returns the people that it spans."""
         if entries["person"].duplicated().any():
             raise ValueError("A person can have only one index date in a build.")
         positions, days = pd.factorize(pd.to_datetime(entries["index_date"]), sort=True)
@@ -168,7 +177,7 @@ class FeatureSource:
             self._store("entries", table)
         else:
             self.spark.store("entries", table)
-        return indexes
+        return range(entries["person"].min(), entries["person"].max() + 1) if len(entries) else range(0)
 
     def _store(self, name: str, table: pa.Table) -> None:
         con = self.records.con
@@ -180,5 +189,13 @@ class FeatureSource:
         return self.records.con.sql(sql).to_arrow_table() if self.spark is None else self.spark.run(sql)
 
 
+def _spark_engine(records: Records, lookups: dict[str, pa.Table]) -> "SparkEngine":
+    from scoring.features.spark import SparkEngine  # an extra, and slow to import
+
+    return SparkEngine(records.con, lookups)
+
+
 def _batches(people: range) -> list[range]:
-    return [people[start : start + PEOPLE_PER_QUERY] for start in range(0, len(people), PEOPLE_PER_QUERY)] or [people]
+    return [
+        people[start : start + PEOPLE_PER_QUERY] for start in range(0, len(people), PEOPLE_PER_QUERY)
+    ] or [people]

@@ -1,11 +1,12 @@
 """Runs the same queries on Spark: sqlglot carries the SQL over, and the records go as Parquet."""
 
 import os
+import pickle
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 import pyarrow as pa
@@ -20,7 +21,11 @@ try:
     import sqlglot
     from pyspark.sql import SparkSession
 except ImportError as error:
-    raise InputError("The Spark engine is an extra. Install it with: pip install 'riskboard[spark]'") from error
+    raise InputError(
+        "The Spark engine is an extra. Install it with: pip install 'riskboard[spark]'"
+    ) from error
+
+Result = TypeVar("Result")
 
 FOLDER_SETTING = "spark.riskboard.folder"
 
@@ -28,7 +33,9 @@ FOLDER_SETTING = "spark.riskboard.folder"
 EXPORTS = {
     "people": "person, birth_date, death_date, sex, ethnicity, deprivation, region, opted_out",
     "practices": "id, region",
-    **dict.fromkeys(["registrations", "contacts", "diagnoses", "prescriptions", "procedures", "observations"], "*"),
+    **dict.fromkeys(
+        ["registrations", "contacts", "diagnoses", "prescriptions", "procedures", "observations"], "*"
+    ),
 }
 
 # With no cluster named, Spark runs in this process, and must not offer patient data to the network.
@@ -60,7 +67,9 @@ def _session() -> SparkSession:
     try:
         return SparkSession.builder.appName("riskboard").config(map=settings).getOrCreate().newSession()
     except RuntimeError as error:
-        raise InputError("Spark did not start. It needs Java 17 or later, on PATH or in JAVA_HOME.") from error
+        raise InputError(
+            "Spark did not start. It needs Java 17 or later, on PATH or in JAVA_HOME."
+        ) from error
 
 
 class SparkEngine:
@@ -68,7 +77,9 @@ class SparkEngine:
         self._session = _session()
         shared = self._session.conf.get(FOLDER_SETTING, None)
         if shared is None and not self._session.sparkContext.master.startswith("local"):
-            raise InputError(f"On a cluster, give --conf {FOLDER_SETTING}=FOLDER: a folder that every executor mounts.")
+            raise InputError(
+                f"On a cluster, give --conf {FOLDER_SETTING}=FOLDER: a folder that every executor mounts."
+            )
         # Private to this user, and removed with the engine or at exit.
         self._folder = tempfile.TemporaryDirectory(prefix="riskboard-spark-", dir=shared)
         self._stored = 0
@@ -88,22 +99,24 @@ class SparkEngine:
         return self._session.sql(to_spark_sql(sql)).toArrow()
 
     def map_batches(
-        self, sql: str, wanted: list[Feature], function: Callable[[pd.DataFrame], pd.DataFrame], batch_size: int
-    ) -> Iterator[pd.DataFrame]:
+        self, sql: str, wanted: list[Feature], function: Callable[[pd.DataFrame], Result], batch_size: int
+    ) -> Iterator[Result]:
         """Each executor turns a range of people into a frame, applies `function` and writes the result.
 
-        The results are files, so the driver holds one at a time and Spark need not be told their columns.
+        The results are files in the private folder, so the driver holds one at a time, whatever their type.
         """
         with tempfile.TemporaryDirectory(dir=self._folder.name) as results:
 
             def apply(key: tuple[pa.Scalar, ...], table: pa.Table) -> pa.Table:
                 batch = key[0].as_py()
-                function(to_frame(table, wanted)).to_parquet(Path(results, f"{batch}.parquet"), index=True)
+                Path(results, str(batch)).write_bytes(pickle.dumps(function(to_frame(table, wanted))))
                 return pa.table({"batch": [batch]})
 
-            built = self._session.sql(to_spark_sql(sql)).selectExpr("*", f"person DIV {batch_size} AS batch_of_people")
+            built = self._session.sql(to_spark_sql(sql)).selectExpr(
+                "*", f"person DIV {batch_size} AS batch_of_people"
+            )
             for row in sorted(built.groupBy("batch_of_people").applyInArrow(apply, "batch long").collect()):
-                yield pd.read_parquet(Path(results, f"{row.batch}.parquet"))
+                yield pickle.loads(Path(results, str(row.batch)).read_bytes())
 
     def _new_path(self) -> Path:
         # Spark remembers a path's files, so a table that is replaced needs a new one.

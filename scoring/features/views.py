@@ -2,7 +2,6 @@
 
 This is the only place that decides what was known on a day. In a view, `ago` is the days before the
 index date and `months` is the shortest of the 1, 3, 6 and 12-month look-backs that holds the row.
-`$year_start`, `$history_start` and `$latest` bound the scan; the cohort's own dates then cut per person.
 """
 
 HOSPITAL_SETTINGS = "('outpatient', 'ed', 'inpatient')"
@@ -14,27 +13,35 @@ ACUTE = "urgency = 'emergency' AND coalesce(hours > 3, TRUE)"
 DIAGNOSIS_SETTING = "coalesce(setting, CASE WHEN system IN ('icpc1', 'icpc2', 'read2') THEN 'gp' END)"
 
 
+def dated(table: str, alias: str = "dated") -> str:
+    """A table's rows for the people in hand, each with its index date and the starts of its look-backs.
+
+    The dates are constants where everyone shares them, and come from the table `entries` otherwise.
+    """
+    return f"(SELECT *$dates FROM {table} $entries WHERE $people) AS {alias}"
+
+
 def _timing(day: str) -> str:
     return f"""date_diff('day', {day}, index_date) AS ago,
         CASE WHEN {day} > from_1m THEN 1 WHEN {day} > from_3m THEN 3 WHEN {day} > from_6m THEN 6
              WHEN {day} > from_12m THEN 12 ELSE 24 END AS months"""
 
 
-def _within(day: str, start: str = "from_12m", bound: str = "$year_start") -> str:
-    return f"{day} > {bound} AND {day} <= $latest AND {day} > {start} AND {day} <= index_date"
+def _within(day: str, start: str = "from_12m") -> str:
+    return f"{day} > {start} AND {day} <= index_date"
 
 
 def _within_history(day: str) -> str:
     """The history allowed, or the last year if that is longer."""
-    return _within(day, "least(from_history, from_12m)", "least($history_start, $year_start)")
+    return _within(day, "least(from_history, from_12m)")
 
 
 def _visits(condition: str) -> str:
     """A stay is filed under the hospital that discharged the patient, so an open one has none yet."""
     return f"""
-        SELECT person, start_date, birth_date, specialty, referral, complaint, miles, {_timing("start_date")},
+        SELECT person, start_date, specialty, referral, complaint, miles, {_timing("start_date")},
                CASE WHEN end_date <= index_date THEN hospital END AS hospital
-        FROM contacts JOIN cohort USING (person)
+        FROM {dated("contacts")}
         WHERE {condition} AND {_within("start_date")}"""
 
 
@@ -53,7 +60,8 @@ def _prescribed(scheme: str, condition: str) -> str:
 def _groups(*memberships: str) -> str:
     """One row for each person and code group, with the group's weight and tags."""
     return f"""
-        SELECT * FROM (SELECT DISTINCT person, slot FROM ({" UNION ALL ".join(memberships)}) AS every_row) AS held
+        SELECT *
+        FROM (SELECT DISTINCT person, slot FROM ({" UNION ALL ".join(memberships)}) AS every_row) AS held
         JOIN group_facts USING (slot)"""
 
 
@@ -70,27 +78,33 @@ def preventable(stays: str) -> str:
 
 # In order: a view may read those above it.
 VIEWS = {
-    "registration": """
+    "cohort": f"""
+        SELECT person, birth_date, death_date, sex, ethnicity, deprivation, region, index_date, from_12m
+        FROM {dated("people")}
+        WHERE coalesce(birth_date <= index_date, TRUE) AND coalesce(death_date > index_date, TRUE)
+          AND NOT coalesce(opted_out, FALSE)""",
+    "registration": f"""
         SELECT person, r.practice, practices.region, r.start_date, index_date,
                r.start_date <= index_date AND coalesce(r.end_date >= index_date, TRUE) AS is_current,
                greatest(0, date_diff('day', r.start_date, index_date) + 1
                    - greatest(0, coalesce(date_diff('day', r.end_date, index_date), 0))
                    - greatest(0, date_diff('day', r.start_date, from_12m) + 1)) AS days_in_year
-        FROM registrations AS r JOIN cohort USING (person)
+        FROM {dated("registrations", "r")}
         LEFT JOIN practices ON practices.id = r.practice
         WHERE r.start_date <= index_date""",
     "latest_observations": f"""
         SELECT person, name, value FROM (
             SELECT person, name, value,
                    row_number() OVER (PARTITION BY person, name ORDER BY day DESC, value DESC) AS newest
-            FROM observations JOIN cohort USING (person)
-            WHERE value IS NOT NULL AND {_within("day", "from_history", "$history_start")}) AS ranked
+            FROM {dated("observations")}
+            WHERE value IS NOT NULL AND {_within("day", "from_history")}) AS ranked
         WHERE newest = 1""",
     "gp_visits": _visits("setting = 'gp'"),
     "outpatient_visits": _visits("setting = 'outpatient'"),
     "ed_visits": _visits("setting = 'ed'"),
     "other_visits": _visits("setting = 'other'"),
     "hospital_contacts": _visits(f"setting IN {HOSPITAL_SETTINGS}"),
+    "ed_ages": "SELECT person, start_date, birth_date FROM ed_visits JOIN people USING (person)",
     "ed_complaints": "SELECT person, slot FROM ed_visits JOIN complaint_groups USING (complaint)",
     # A stay that ends after the index date is open: its end, length and intensive care are not known yet.
     "known_stays": f"""
@@ -100,7 +114,7 @@ VIEWS = {
                CASE WHEN end_date <= index_date THEN icu_days END AS icu_days,
                CASE WHEN end_date <= index_date THEN end_date ELSE index_date END AS last_day,
                index_date, from_3m, from_6m, from_12m
-        FROM contacts JOIN cohort USING (person)
+        FROM {dated("contacts")}
         WHERE setting = 'inpatient' AND start_date <= index_date AND coalesce(end_date > from_12m, TRUE)""",
     "stays": """
         SELECT *, urgency = 'emergency' AND date_diff('day',
@@ -123,37 +137,36 @@ VIEWS = {
     "contact_history": f"""
         SELECT person, setting, urgency, date_diff('day', start_date, index_date) AS ago,
                start_date > from_12m AS in_year, start_date > from_history AS in_history
-        FROM contacts JOIN cohort USING (person)
+        FROM {dated("contacts")}
         WHERE {_within_history("start_date")}""",
-    "all_contacts": """
+    "all_contacts": f"""
         SELECT person, setting, urgency, date_diff('day', start_date, index_date) AS ago,
                CASE WHEN end_date <= index_date THEN date_diff('day', end_date, index_date) END AS ended_ago
-        FROM contacts JOIN cohort USING (person)
+        FROM {dated("contacts")}
         WHERE setting IN ('gp', 'inpatient') AND start_date <= index_date""",
     # A cost is dated when the contact ends, which is when it becomes known.
     "charges": f"""
-        SELECT person, setting, cost, {_timing("end_date")} FROM contacts JOIN cohort USING (person)
+        SELECT person, setting, cost, {_timing("end_date")} FROM {dated("contacts")}
         WHERE cost IS NOT NULL AND {_within("end_date")}
         UNION ALL
         SELECT person, 'medicines' AS setting, cost, {_timing("day")}
-        FROM prescriptions JOIN cohort USING (person)
+        FROM {dated("prescriptions")}
         WHERE cost IS NOT NULL AND {_within("day")}""",
     "operations": f"""
-        SELECT person, kind, {_timing("day")} FROM procedures JOIN cohort USING (person)
+        SELECT person, kind, {_timing("day")} FROM {dated("procedures")}
         WHERE {_within("day")}""",
     "known_diagnoses": f"""
-        SELECT person, code_id, ccs_slot, lasting, acute, day > from_history AS in_history, {_timing("day")},
-               coalesce(is_primary, TRUE) AS main,
+        SELECT person, code_id, ccs_slot, lasting, acute, setting, day > from_history AS in_history,
+               {_timing("day")}, coalesce(is_primary, TRUE) AS main,
                coalesce({DIAGNOSIS_SETTING} = 'gp', FALSE) OR NOT $gp_tied AS in_gp,
                coalesce({DIAGNOSIS_SETTING} IN {HOSPITAL_SETTINGS}, NOT $hospital_tied) AS in_hospital,
                coalesce({DIAGNOSIS_SETTING} = 'outpatient', NOT $hospital_tied) AS in_outpatient
-        FROM diagnoses JOIN diagnosis_codes USING (system, code) JOIN cohort USING (person)
+        FROM {dated("diagnoses")} JOIN diagnosis_codes USING (system, code)
         WHERE {_within_history("day")}""",
     "known_prescriptions": f"""
         SELECT person, code_id, medicine_id, long_term, day > from_history AS in_history, {_timing("day")}
-        FROM prescriptions AS p
+        FROM {dated("prescriptions", "p")}
         JOIN drug_codes AS c ON c.code = coalesce(p.code, '') AND c.name = coalesce(p.name, '')
-        JOIN cohort USING (person)
         WHERE {_within_history("day")}""",
     "medicines": """
         SELECT person, min(months) AS months, count(*) AS issues,

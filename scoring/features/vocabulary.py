@@ -1,4 +1,4 @@
-"""Classifies each distinct code once, into small tables that the views join, and says how much is recognised."""
+"""Classifies each distinct code once, into small tables that the views join, and counts the unknown."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,11 +13,26 @@ from scoring.codes.lists import groups
 from scoring.features.views import DIAGNOSIS_SETTING, HOSPITAL_SETTINGS
 from scoring.records.records import Records
 
-SCHEMES = ["condition", "charlson", "elixhauser", "ccs", "frailty", "pahs", "diagnosis_type", "drug", "syndrome"]
+SCHEMES = [
+    "condition",
+    "charlson",
+    "elixhauser",
+    "ccs",
+    "frailty",
+    "pahs",
+    "diagnosis_type",
+    "drug",
+    "syndrome",
+]
 VOCABULARIES = {
-    "icd10": "ICD-10", "icd9": "ICD-9", "sks": "SKS", "icpc1": "ICPC-1", "icpc2": "ICPC-2", "read2": "Read",
+    "icd10": "ICD-10",
+    "icd9": "ICD-9",
+    "sks": "SKS",
+    "icpc1": "ICPC-1",
+    "icpc2": "ICPC-2",
+    "read2": "Read",
     "snomed": "SNOMED",
-}  # fmt: skip
+}
 UNMAPPED_SHARE = 0.5
 NOTICE_SHARE = 0.1
 
@@ -68,7 +83,15 @@ def read_vocabulary(records: Records) -> Vocabulary:
     slots = read_slots(site)
     facts = pd.DataFrame(
         [
-            (scheme, slot.key, slot.number, slot.label, slot.weight, "major" in slot.tags, "mental_health" in slot.tags)
+            (
+                scheme,
+                slot.key,
+                slot.number,
+                slot.label,
+                slot.weight,
+                "major" in slot.tags,
+                "mental_health" in slot.tags,
+            )
             for scheme in slots
             for slot in slots[scheme]
         ],
@@ -77,7 +100,9 @@ def read_vocabulary(records: Records) -> Vocabulary:
     numbers = facts[["scheme", "grp", "slot"]]
     diagnoses, diagnosis_groups = _diagnoses(records, numbers)
     drugs, drug_groups = _drugs(records, numbers, first_id=len(diagnoses))
-    texts = records.con.sql("SELECT DISTINCT complaint FROM contacts WHERE setting = 'ed' AND complaint IS NOT NULL")
+    texts = records.con.sql(
+        "SELECT DISTINCT complaint FROM contacts WHERE setting = 'ed' AND complaint IS NOT NULL"
+    )
     complaints = classify_complaints(texts.df()["complaint"].tolist(), site).astype({"grp": object})
     complaints = complaints.merge(numbers[numbers["scheme"] == "syndrome"], on="grp").drop_duplicates()
     tables = {
@@ -99,17 +124,20 @@ def read_vocabulary(records: Records) -> Vocabulary:
     unmapped = frozenset(
         name
         for name, codes, rows in [
-            ("diagnoses", diagnoses, "uses"), ("gp_diagnoses", diagnoses, "gp_uses"), ("prescriptions", drugs, "uses")
+            ("diagnoses", diagnoses, "uses"),
+            ("gp_diagnoses", diagnoses, "gp_uses"),
+            ("prescriptions", drugs, "uses"),
         ]
         if codes.loc[~codes["known"], rows].sum() > UNMAPPED_SHARE * codes[rows].sum()
-    )  # fmt: skip
+    )
     hospital_tied = bool(diagnoses["hospital_uses"].sum())
     return Vocabulary(slots, tables, coverage, unmapped, hospital_tied, _notices(coverage, unmapped))
 
 
 def _diagnoses(records: Records, numbers: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     codes = records.con.sql(f"""
-        SELECT system, code, count(*) AS uses, count(CASE WHEN {DIAGNOSIS_SETTING} = 'gp' THEN 1 END) AS gp_uses,
+        SELECT system, code, count(*) AS uses,
+               count(CASE WHEN {DIAGNOSIS_SETTING} = 'gp' THEN 1 END) AS gp_uses,
                count(CASE WHEN setting IN {HOSPITAL_SETTINGS} THEN 1 END) AS hospital_uses
         FROM diagnoses GROUP BY system, code ORDER BY system, code""").df()
     codes["code_id"] = range(len(codes))
@@ -132,7 +160,8 @@ def _diagnoses(records: Records, numbers: pd.DataFrame) -> tuple[pd.DataFrame, p
 
 def _drugs(records: Records, numbers: pd.DataFrame, first_id: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     codes = records.con.sql("""
-        SELECT code, name, uses, dense_rank() OVER (ORDER BY upper(coalesce(nullif(code, ''), name))) AS medicine_id
+        SELECT code, name, uses,
+               dense_rank() OVER (ORDER BY upper(coalesce(nullif(code, ''), name))) AS medicine_id
         FROM (SELECT coalesce(code, '') AS code, coalesce(name, '') AS name, count(*) AS uses
               FROM prescriptions GROUP BY ALL)
         ORDER BY code, name""").df()
@@ -165,8 +194,8 @@ def _coverage(vocabulary: str, codes: pd.DataFrame, shown: pd.Series) -> dict[st
 
 def _notices(coverage: list[dict[str, Any]], unmapped: frozenset[str]) -> list[str]:
     notices = [
-        f"{entry['vocabulary']}: {entry['unrecognised'] / entry['rows']:.0%} of rows have a code that no list "
-        "recognises, so what they record is not counted. A map in the codes folder beside the tables adds them."
+        f"{entry['vocabulary']}: {entry['unrecognised'] / entry['rows']:.0%} of rows have a code that no "
+        "list recognises, so what they record is not counted. Add a map in the tables' codes folder."
         for entry in coverage
         if entry["unrecognised"] > NOTICE_SHARE * entry["rows"]
     ]
