@@ -86,7 +86,7 @@ def pahs_features(slots: list[Slot]) -> list[Feature]:
         flag(
             "pahs_not_excluded",
             "No excluding diagnosis",
-            "Hospital care in the last year for substance misuse, schizophrenia, dementia or metastatic cancer",
+            "Hospital care in the last year for addiction, schizophrenia, dementia or metastatic cancer",
             "criterion",
             f"NOT ({any_of(exclusions)})",
             DIAGNOSES,

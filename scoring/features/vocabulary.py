@@ -189,6 +189,7 @@ def _coverage(vocabulary: str, codes: pd.DataFrame, shown: pd.Series) -> dict[st
         "rows": int(codes["uses"].sum()),
         "unrecognised": int(unknown["uses"].sum()),
         "commonest_unknown": commonest.index.tolist(),
+        "commonest_rows": commonest.tolist(),
     }
 
 
