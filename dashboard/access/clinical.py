@@ -16,7 +16,7 @@ from dashboard.viewer import CLINICAL_ROLES, Viewer
 from scoring.workspace.manifest import ModelEntry
 from scoring.workspace.patients import Row, find_patients, usual_gps
 from scoring.workspace.population import Scope
-from scoring.workspace.run import Run
+from scoring.workspace.run import Run, live_run
 from scoring.workspace.status import Overrides, overrides
 
 Audience = Literal["gp", "hospital"]
@@ -27,6 +27,11 @@ ADMISSIONS = ("acute_admissions", "emergency_admissions", "admissions")
 def granted(viewer: Viewer) -> tuple[Scope, Overrides]:
     viewer.require(*CLINICAL_ROLES)
     return viewer.scope, overrides(viewer.workspace)
+
+
+def latest_run(on_screen: Run) -> Run:
+    """Changes are authorised against this: a patient may have left since the page was drawn."""
+    return live_run(on_screen.workspace) or on_screen
 
 
 def patients_among(viewer: Viewer, run: Run, patient_ids: Sequence[str]) -> list[Row]:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from dashboard import audit
-from dashboard.access.clinical import granted, in_care, patients_among, review_of
+from dashboard.access.clinical import granted, in_care, latest_run, patients_among, review_of
 from dashboard.reviews.state import Event, Review
 from dashboard.reviews.store import histories
 from dashboard.viewer import Viewer
@@ -17,6 +17,7 @@ from scoring.workspace.manifest import InputInfo
 from scoring.workspace.patients import Row
 from scoring.workspace.run import Run
 from scoring.workspace.status import Mark, Status, mark_patient, unmark_patient
+from scoring.workspace.wording import described
 
 MOST_FOUND = 20
 # All that is shown of someone who has died, opted out or left.
@@ -36,6 +37,8 @@ class Score(NamedTuple):
     inputs: list[Input]
     typical_risk: float | None = None
     note: str = ""
+    # Said beside the risk, such as the patient's PaHS group.
+    shown: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,7 @@ def marked_patients(viewer: Viewer, run: Run) -> list[Row]:
 
 def mark(viewer: Viewer, run: Run, patient_id: str, status: Status | None) -> None:
     """Takes the patient off every list at once. None undoes a mark."""
-    patient = _require(viewer, run, patient_id)
+    patient = _require(viewer, latest_run(run), patient_id)
     if status and not in_care(viewer, patient):
         # A second mark would replace the first, and "moved" would put the dead back on hospital lists.
         return
@@ -139,7 +142,8 @@ def _history(run: Run, patient_id: str, key: str, erasures: int) -> list[Row]:
 def _score(run: Run, model_id: str, patient_id: str, erasures: int) -> Score | None:
     if not (row := patients.patient_score(run, model_id, patient_id)):
         return None
-    model, wording, names = run.model(model_id), run.wording(model_id), run.entry(model_id).inputs
+    model, wording, entry = run.model(model_id), run.wording(model_id), run.entry(model_id)
+    names = entry.inputs
     frame = patients.patient_inputs(run, model_id, [patient_id])
     values = dict(zip(frame.columns, frame.to_numpy(dtype=object)[0], strict=True))
     if model is None:
@@ -149,4 +153,5 @@ def _score(run: Run, model_id: str, patient_id: str, erasures: int) -> Score | N
     inputs = [Input(name, wording[name], values[name], effects.get(name, 0.0)) for name in names]
     # A blended model explains one component, whose typical risk is not the whole model's.
     typical = None if explanation.note else 1 / (1 + math.exp(-explanation.typical))
-    return Score(row, inputs, typical, explanation.note)
+    shown = tuple(described(wording[name], values[name]) for name in entry.shown)
+    return Score(row, inputs, typical, explanation.note, shown)

@@ -7,7 +7,7 @@ from datetime import date
 from functools import lru_cache
 
 from dashboard import audit
-from dashboard.access.clinical import granted, in_care, last_stay, patients_among, with_reviews
+from dashboard.access.clinical import granted, in_care, last_stay, latest_run, patients_among, with_reviews
 from dashboard.access.patient_lists import PAGE_SIZE, explained_rows
 from dashboard.accounts.store import clinicians
 from dashboard.reviews import store
@@ -15,7 +15,7 @@ from dashboard.reviews.state import Change, Review
 from dashboard.viewer import Viewer
 from scoring.errors import InputError
 from scoring.workspace.lists import ListQuery, list_sql, size_by_practice
-from scoring.workspace.patients import Row, find_patients, rows_of
+from scoring.workspace.patients import Row, find_briefly, rows_of
 from scoring.workspace.population import Scope
 from scoring.workspace.run import Run
 from scoring.workspace.status import Overrides
@@ -71,7 +71,8 @@ def possible_owners(viewer: Viewer, run: Run, patient_ids: Sequence[str]) -> dic
 
 def save_review(viewer: Viewer, run: Run, patient_ids: Sequence[str], change: Change) -> None:
     patients = reviewable(viewer, run, patient_ids)
-    if not patients or len(patients) < len(set(patient_ids)):
+    still_theirs = reviewable(viewer, latest_run(run), patient_ids)
+    if not patients or min(len(patients), len(still_theirs)) < len(set(patient_ids)):
         raise PermissionError("Not all of these are the viewer's patients now.")
     owner_name = possible_owners(viewer, run, patient_ids).get(change.owner) if change.owner else None
     if change.owner and not owner_name:
@@ -158,7 +159,7 @@ def _reviewed(run: Run, scope: Scope, latest: Overrides, latest_event: int, toda
         )
 
     patient_ids = store.reviewed_patients(run.workspace)
-    rows = with_reviews(run, find_patients(run, scope, latest, patient_ids) if patient_ids else [])
+    rows = with_reviews(run, find_briefly(run, scope, latest, patient_ids) if patient_ids else [])
     return sorted((row for row in rows if row["review"]), key=urgency)
 
 
@@ -168,7 +169,11 @@ def _with_scores(viewer: Viewer, run: Run, query: ListQuery, rows: list[Row]) ->
         query, scope=scope, any_risk=True, among=tuple(sorted(row["patient_id"] for row in rows))
     )
     scored = {row["patient_id"]: row for row in _scored(run, wanted, latest)} if rows else {}
-    return [scored.get(row["patient_id"], {"risk": None}) | row for row in rows]
+    unscored = patients_among(
+        viewer, run, [row["patient_id"] for row in rows if row["patient_id"] not in scored]
+    )
+    whole = scored | {row["patient_id"]: row | {"risk": None} for row in unscored}
+    return [whole[row["patient_id"]] | row for row in rows]
 
 
 @lru_cache(maxsize=32)

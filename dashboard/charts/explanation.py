@@ -1,6 +1,7 @@
 """What lies behind one patient's risks."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -88,6 +89,11 @@ def _effect(log_odds: float | None) -> str:
     return "None" if ratio == "1.00" else f"{'Raises' if log_odds > 0 else 'Lowers'}: odds × {ratio}"
 
 
+def _outcome(entry: ModelEntry) -> str:
+    """Models that differ only in their threshold, such as 8 to 16 ED visits, share a row."""
+    return re.sub(r"-\d+-", "-", entry.outcome_key) if entry.origin == "records" else entry.id
+
+
 def all_models(
     models: Mapping[str, ModelEntry], risks: Mapping[str, Row], why_not: Mapping[str, str]
 ) -> AllModels:
@@ -95,7 +101,7 @@ def all_models(
     for key, entry in models.items():
         if key in risks:
             group = found.sensitive if entry.purpose == "sensitive" else found.outcomes
-            group[entry.title].append(ModelRisk(entry, risks[key]["risk"], risks[key]["ahead"]))
+            group[_outcome(entry)].append(ModelRisk(entry, risks[key]["risk"], risks[key]["ahead"]))
         else:
             found.not_applying[why_not.get(key) or "Not scored"].append(entry)
     return found

@@ -59,8 +59,9 @@ def review_in_words(review: Review | None) -> str:
 
 def _why(row: Row) -> str:
     arrival = (row.get("arrival") or "").capitalize()
-    reasons = row.get("reasons") or row.get("details") or ()
-    return _joined(arrival, words.movement(row), *reasons, *words.signs(row), *words.data_flags(row))
+    return _joined(
+        arrival, words.movement(row), *words.reasons(row), *words.signs(row), *words.data_flags(row)
+    )
 
 
 def _joined(*parts: str | None) -> str:

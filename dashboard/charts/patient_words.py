@@ -76,6 +76,11 @@ def last_gp_contact(manifest: Manifest, patient: Row) -> str:
     return "" if patient["gp_visits_12m"] is None else "None on record"
 
 
+def reasons(row: Row) -> list[str]:
+    """Less the one that is already given as the cause of a change."""
+    return [each for each in row.get("reasons") or row.get("details") or () if each != row["cause"]]
+
+
 def signs(row: Row) -> list[str]:
     return [label for name, (label, _) in SLIPPING.items() if row.get(name)]
 

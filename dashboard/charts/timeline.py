@@ -21,6 +21,8 @@ KINDS = (
     "GP visit",
     "Other contact",
 )
+# The warm colours go to unplanned care.
+STYLES = (1, 3, 5, 2, 0, 4)
 VISITS = {"ed": "ED visit", "outpatient": "Outpatient visit", "gp": "GP visit"}
 
 
@@ -60,7 +62,9 @@ def timeline(contacts: Sequence[Row], manifest: Manifest) -> Exhibit:
         days = [contacts[row]["day"].isoformat() for row in rows]
         text = [plots.label(f"{day(contacts[row]['day'])} {details[row]}") for row in rows]
         hover = {"text": text, "hovertemplate": "%{text}<extra></extra>", "showlegend": False}
-        traces.append(plots.series(kind, days, [lane] * len(rows), KINDS.index(kind), "markers", **hover))
+        traces.append(
+            plots.series(kind, days, [lane] * len(rows), STYLES[KINDS.index(kind)], "markers", **hover)
+        )
     first = min(add_months(manifest.as_of, -24), *(each["day"] for each in contacts))
     span = [str(first - timedelta(10)), str(manifest.as_of + timedelta(10))]
     dates = plots.axis("", "%b %Y", type="date", range=span, showgrid=True)

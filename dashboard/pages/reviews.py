@@ -8,6 +8,7 @@ import streamlit as st
 from dashboard.access import patient_record, worklist
 from dashboard.access.patient_lists import PAGE_SIZE
 from dashboard.access.worklist import PARTS, Progress
+from dashboard.charts.exhibit import Headline, headline_html
 from dashboard.charts.patient_words import cutoff_words, practice_name
 from dashboard.choices import choose, pick
 from dashboard.context import current_run, current_viewer
@@ -29,8 +30,7 @@ def show() -> None:
     query = request.query
     by_practice = worklist.progress(viewer, run, query)
     total = Progress(*map(sum, zip(*map(astuple, by_practice.values()), strict=True)))
-    cutoff = cutoff_words(query.cutoff, query.within_practice)
-    draw("progress_total", total=total, cutoff=cutoff, message=trail.take_message())
+    draw("progress_total", headline=headline_html(_headline(total, query)), message=trail.take_message())
 
     sizes = worklist.part_sizes(viewer, run, query)
     parts = {key: label for key, (label, _) in PARTS.items()}
@@ -60,6 +60,16 @@ def show() -> None:
         listen({"open": lambda patient_id: trail.open_patient(trail.Visit(patient_id, "reviews"))})
     else:
         listen(_show_worklist(viewer, run, query, part))
+
+
+def _headline(total: Progress, query: ListQuery) -> Headline:
+    cutoff = cutoff_words(query.cutoff, query.within_practice).lower()
+    return [
+        ("Reviewed", f"{total.reviewed:,} of {total.listed:,}", f"on the whole list ({cutoff})"),
+        ("To review", f"{total.to_review:,}", "started or reopened"),
+        ("Overdue", f"{total.overdue:,}", "past their due date"),
+        ("Care plans", f"{total.care_plan:,}", "on the list or not"),
+    ]
 
 
 def _show_worklist(viewer: Viewer, run: Run, query: ListQuery, part: str) -> Handlers:

@@ -1,6 +1,6 @@
 """Patient lists. The `list` command and the pages both come here, so they cannot disagree."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import duckdb
@@ -54,9 +54,18 @@ class ListQuery:
 def list_sql(run: Run, query: ListQuery, overrides: Overrides, columns: str = "*") -> str:
     """The rows, in order: every column of the scores and patients files, `percentile`, `listed`,
     `arrival` (new, returning or NULL) and a flag for each sign of slipping through."""
+    shortlist = _shortlist_serves(run, query, overrides)
+    if columns == "*" and query.limit and not (shortlist or query.within_practice):
+        # Finding a page by a few columns, then reading only its rows whole, is much faster on a large run.
+        page = cursor().sql(_ordered(run, query, overrides, "patient_id", False)).fetchall()
+        query = replace(query, among=tuple(patient_id for (patient_id,) in page), offset=0)
+    return _ordered(run, query, overrides, columns, shortlist)
+
+
+def _ordered(run: Run, query: ListQuery, overrides: Overrides, columns: str, shortlist: bool) -> str:
     limit = "ALL" if query.limit is None else int(query.limit)
     return (
-        f"SELECT {columns} {_matching(run, query, overrides, _shortlist_serves(run, query, overrides))} "
+        f"SELECT {columns} {_matching(run, query, overrides, shortlist)} "
         f"ORDER BY {SORTS[query.sort]}, patient_id LIMIT {limit} OFFSET {int(query.offset)}"
     )
 

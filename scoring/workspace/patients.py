@@ -26,6 +26,14 @@ def find_patients(run: Run, scope: Scope, overrides: Overrides, patient_ids: Seq
     return _patients(run, scope, overrides, is_among("patient_id", patient_ids), "")
 
 
+def find_briefly(run: Run, scope: Scope, overrides: Overrides, patient_ids: Sequence[str]) -> list[Row]:
+    """As `find_patients`, with only what it takes to sort and count a worklist."""
+    columns = (
+        "patient_id, name, practice, hospitals, status, days_since_emergency_admission, days_since_discharge"
+    )
+    return _patients(run, scope, overrides, is_among("patient_id", patient_ids), "", columns)
+
+
 def search_patients(run: Run, scope: Scope, overrides: Overrides, text: str, limit: int = 20) -> list[Row]:
     """Listed or not. An exact id or record number comes first."""
     exact = f"coalesce({literal(text.strip())} IN (patient_id, record_number), false)"
@@ -33,10 +41,12 @@ def search_patients(run: Run, scope: Scope, overrides: Overrides, text: str, lim
     return _patients(run, scope, overrides, matches_search(text), order) if text.strip() else []
 
 
-def _patients(run: Run, scope: Scope, overrides: Overrides, condition: str, order: str) -> list[Row]:
+def _patients(
+    run: Run, scope: Scope, overrides: Overrides, condition: str, order: str, columns: str = "*"
+) -> list[Row]:
     return rows_of(
-        f"SELECT * REPLACE ({latest_status(run.manifest, overrides)} AS status) "
-        f"FROM {run.source('patients')} WHERE {in_scope(run.manifest, scope)} AND {condition} {order}"
+        f"SELECT {columns} FROM (SELECT * REPLACE ({latest_status(run.manifest, overrides)} AS status) "
+        f"FROM {run.source('patients')}) WHERE {in_scope(run.manifest, scope)} AND {condition} {order}"
     )
 
 
@@ -63,8 +73,9 @@ def patient_score(run: Run, model_id: str, patient_id: str) -> Row | None:
 
 
 def patient_inputs(run: Run, model_id: str, patient_ids: Sequence[str]) -> "pd.DataFrame":
-    """The very values that the model used, indexed by patient id."""
-    columns = ", ".join(identifier(name) for name in ["patient_id", *run.entry(model_id).inputs])
+    """The very values that the model used, and those shown beside them, indexed by patient id."""
+    entry = run.entry(model_id)
+    columns = ", ".join(map(identifier, dict.fromkeys(["patient_id", *entry.inputs, *entry.shown])))
     sql = f"SELECT {columns} FROM {run.inputs_source(model_id)} WHERE {is_among('patient_id', patient_ids)}"
     return cursor().sql(sql).to_arrow_table().to_pandas().set_index("patient_id")
 

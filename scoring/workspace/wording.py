@@ -35,17 +35,16 @@ def described(info: InputInfo, value: Any) -> str:
 
 
 def natural_frequency(risk: float) -> str:
-    """ "about 3 in 5": the simplest fraction that is close to the risk."""
+    """The nearest simple fraction: "about 3 in 5"."""
     if risk < 0.001:
         return "under 1 in 1,000"
     if risk > 0.95:
         return "over 19 in 20"
     if risk < 0.19:
         return f"about 1 in {round(1 / risk, -1 if risk < 0.03 else 0):,.0f}"
-    for people in (2, 3, 4, 5, 10):
-        if abs(round(risk * people) / people - risk) <= 0.03 and round(risk * people) < people:
-            return f"about {round(risk * people)} in {people}"
-    return f"about {round(risk * 20)} in 20"
+    fractions = [(some, people) for people in (2, 3, 4, 5, 10) for some in range(1, people)]
+    some, people = min(fractions, key=lambda fraction: abs(fraction[0] / fraction[1] - risk))
+    return f"about {some} in {people}"
 
 
 def percentage(risk: float) -> str:

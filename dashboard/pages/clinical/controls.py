@@ -60,7 +60,7 @@ def choose_own_patients(viewer: Viewer, run: Run, query: ListQuery) -> ListQuery
     if not _has_own_patients(viewer, run):
         return query
     options = {"mine": "My patients", "all": "Whole practice"}
-    whose = choose(st.segmented_control, "Patients", options, "whose", required=True)
+    whose = choose(st.segmented_control, "Patients", options, "whose", required=True, size="large")
     return replace(query, usual_gp=viewer.usual_gp if whose == "mine" else None)
 
 

@@ -12,38 +12,46 @@ from dashboard.pages.clinical.markup import draw
 from dashboard.pages.showing import show_exhibit
 from scoring.workspace.manifest import ModelEntry
 
-SECTIONS = {"risks": "Risks and reasons", "history": "Conditions and contacts", "inputs": "Every input"}
-
 
 def show_sections(record: Record, models: Mapping[str, ModelEntry], model_id: str | None) -> None:
-    manifest = record.run.manifest
-    section = st.segmented_control(
-        "Section",
-        [key for key in SECTIONS if key != "history" or manifest.from_records],
-        default="risks",
-        required=True,
-        format_func=SECTIONS.__getitem__,
-        key="patient-section",
-        label_visibility="collapsed",
-    )
+    manifest, entry = record.run.manifest, models.get(model_id or "")
+    explained = bool(entry and entry.origin != "scores")
+    section = _choose_section(has_history=manifest.from_records, has_inputs=explained)
     if section == "history":
         conditions, medicines = record.history("conditions"), record.history("medicines")
         draw("conditions", conditions=conditions, medicines=medicines, provides=manifest.provides)
         show_exhibit(timeline(record.history("contacts"), manifest))
         return
-    entry = models[model_id] if model_id else None
     score = record.score(entry.id) if entry else None
     why_not = record.why_not_scored() if len(record.risks()) < len(models) else {}
-    values = {"entry": entry, "score": score, "why_not": why_not, "manifest": manifest}
+    values: dict[str, object] = {"entry": entry, "score": score, "why_not": why_not, "manifest": manifest}
+    if score and (section == "inputs" or not explained):
+        values["inputs"] = explanation.input_rows(score, manifest)
     if section == "inputs":
-        draw("inputs", inputs=explanation.input_rows(score, manifest) if score else [], **values)
+        draw("inputs", **values)
         return
-    draw(
-        "risks",
-        cautions=cautions(manifest, entry) if entry else [],
-        raising=explanation.strongest(score, 1) if score else [],
-        lowering=explanation.strongest(score, -1) if score else [],
-        missing=explanation.missing_inputs(score) if score else [],
-        models=explanation.all_models(models, record.risks(), why_not),
-        **values,
+    if entry and score:
+        values |= {
+            "cautions": cautions(manifest, entry),
+            "raising": explanation.strongest(score, 1),
+            "lowering": explanation.strongest(score, -1),
+            "missing": explanation.missing_inputs(score),
+        }
+    draw("risks", models=explanation.all_models(models, record.risks(), why_not), **values)
+
+
+def _choose_section(*, has_history: bool, has_inputs: bool) -> str:
+    sections = {"risks": "Risks and reasons"}
+    sections |= {"history": "Conditions and contacts"} if has_history else {}
+    sections |= {"inputs": "Every input"} if has_inputs else {}
+    if len(sections) == 1:
+        return "risks"
+    return st.segmented_control(
+        "Section",
+        list(sections),
+        default="risks",
+        required=True,
+        format_func=sections.__getitem__,
+        key="patient-section",
+        label_visibility="collapsed",
     )

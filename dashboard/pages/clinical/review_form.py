@@ -80,7 +80,9 @@ def _clear_selection() -> None:
 
 
 def _status(key: str) -> None:
-    st.segmented_control("Status", list(STATUSES), format_func=STATUSES.__getitem__, key=f"{key}-status")
+    st.segmented_control(
+        "Status", list(STATUSES), format_func=STATUSES.__getitem__, key=f"{key}-status", size="large"
+    )
 
 
 def _owner_and_date(key: str, patient_ids: Sequence[str], width: int | None = None) -> None:
