@@ -6,6 +6,7 @@ from typing import Any
 from scoring.features.source import FeatureSource
 from scoring.fitting import history
 from scoring.fitting.plan import Plan, make_plan
+from scoring.fitting.practices import practice_names
 from scoring.fitting.recipe import Recipe
 from scoring.fitting.results import CannotFit
 from scoring.models.model import Model
@@ -38,6 +39,7 @@ def provenance(plan: Plan, model: Model, source: FeatureSource) -> dict[str, Any
         "needs": sorted(history.drawn_on(source, names) & source.provides),
         "history_months": plan.period.history_months,
         "lookback_months": max([plan.recipe.lookback_months, *(f.lookback_months for f in features)]),
+        "practices": practice_names(model, source),
         "simulated": source.records.settings.simulated,
     }
 

@@ -107,7 +107,7 @@ def coefficient_plots(fitted: Fitted) -> list[Analysis]:
     }
     plots = [_forest(key, title, SOONER, part, "Input") for key, (title, part) in parts.items() if len(part)]
     if len(practices := offsets[offsets["input"] == "practice"]):
-        names = dict(source.records.con.sql("SELECT id, coalesce(name, id) FROM practices").fetchall())
+        names = fitted.model.provenance["practices"]
         practices = practices.assign(label=[names.get(level, level) for level in practices["level"]])
         reading = f"What the inputs leave unexplained at each practice, not its quality of care. {SOONER}"
         plots.append(

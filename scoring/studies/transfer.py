@@ -10,6 +10,7 @@ from scoring.fitting.held_out import predict_cohort, with_outcomes
 from scoring.fitting.history import coded_months, why_unavailable
 from scoring.fitting.outcomes import leavers_rule, target_of
 from scoring.fitting.plan import make_plan
+from scoring.fitting.practices import without_namesakes
 from scoring.fitting.recipe import Recipe
 from scoring.fitting.results import CannotFit, Refused, Trained
 from scoring.fitting.sample_size import small_sample_notices
@@ -27,6 +28,7 @@ def transfer(recipe: Recipe, foreign_model: Model, source: FeatureSource) -> Tra
     """The model as it came, tested on the latest local outcomes if there are any yet."""
     if reason := cannot_score(recipe, foreign_model, source):
         return Refused(recipe, reason)
+    foreign_model = without_namesakes(foreign_model, source)
     fitted_with = foreign_model.provenance
     development = Development(
         design="external",

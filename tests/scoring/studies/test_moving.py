@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -61,3 +62,18 @@ def test_a_site_that_lacks_an_input_is_refused(tmp_path, home):
     given = tables(people=300)
     given["patients"] = given["patients"].drop(columns="sex")
     assert "sex" in transfer(recipe(), trained(recipe(), home).model, site(tmp_path, given)).reason
+
+
+def test_a_practice_that_shares_only_its_id_does_not_inherit_an_offset(tmp_path):
+    given = tables()
+    admitted = given["encounters"].query("setting == 'inpatient' and start > '2024'")["patient_id"]
+    given["patients"]["practice"] = np.where(given["patients"]["patient_id"].isin(admitted[::2]), "1", "2")
+    home, away = (
+        site(tmp_path, given | {"practices": [{"id": "1", "name": name}, {"id": "2", "name": "Mill Lane"}]})
+        for name in ("Harbour", "Hilltop")
+    )
+    with_offsets = recipe(model={"learner": "logistic", "inputs": ["age"], "offsets": ["practice"]})
+    model = trained(with_offsets, home).model
+    for source, shifted in ((home, {"1", "2"}), (away, {"2"})):
+        predictions = transfer(with_offsets, model, source).predictions
+        assert set(predictions.query("abs(risk - risk_without_offsets) > 1e-9")["practice"]) == shifted
