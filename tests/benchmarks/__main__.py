@@ -1,0 +1,18 @@
+"""`make bench ARGS="fits groups"`: each benchmark prints its ratios. With no names, all are run."""
+
+import importlib
+import os
+import platform
+import sys
+
+import psutil
+
+BENCHMARKS = ("fits", "groups", "pipeline", "commands", "scaling", "pages", "load")
+
+if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
+    sys.exit(f"No benchmark is called {', '.join(unknown)}. Choose from: {', '.join(BENCHMARKS)}.")
+memory = psutil.virtual_memory().total / 2**30
+print(f"{os.cpu_count()} cores, {memory:.0f} GiB, {platform.machine()}, Python {platform.python_version()}")
+for name in sys.argv[1:] or BENCHMARKS:
+    print(f"\n{name}", flush=True)
+    importlib.import_module(f"tests.benchmarks.{name}").main()
