@@ -1,11 +1,12 @@
 PYTHON ?= python3
 VENV ?= .venv
+EXTRAS ?= test
 BIN = $(VENV)/bin
 
 .PHONY: demo test lint outside wheel bench
 
 demo: $(VENV)/.installed
-	$(BIN)/riskboard demo $(ARGS)
+	$(BIN)/riskboard demo --workspace demo-workspace $(ARGS)
 
 test: $(VENV)/.installed-test
 	@command -v chromium >/dev/null || command -v chromium-browser >/dev/null || $(BIN)/playwright install --with-deps chromium
@@ -24,6 +25,9 @@ bench: $(VENV)/.installed-test
 	$(BIN)/pip install --quiet --editable '.[bench]'
 	$(BIN)/python -m tests.benchmarks $(ARGS)
 
+wheel: $(VENV)/.installed-test
+	bash .ci/wheel $(BIN)
+
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
@@ -32,5 +36,5 @@ $(VENV)/.installed: pyproject.toml requirements.txt | $(BIN)/python
 	@touch $@
 
 $(VENV)/.installed-test: pyproject.toml requirements.txt | $(BIN)/python
-	$(BIN)/pip install --quiet --editable '.[test]'
+	$(BIN)/pip install --quiet --editable '.[$(EXTRAS)]'
 	@touch $@ $(VENV)/.installed

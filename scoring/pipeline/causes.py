@@ -17,7 +17,7 @@ def changes_and_causes(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For the same patients at two dates: 1, -1 or 0, and the cause in words.
 
-    A birthday or a move changes a risk but not the patient's health, so both dates get today's age and practice.
+    A birthday or a move is no change in health, so both dates get today's age and practice.
     """
     held = [name for name in model.inputs if name in NOT_ABOUT_THE_PATIENT or name.split("_")[0] == "age"]
     before = before.set_axis(now.index).assign(**{name: now[name] for name in held})

@@ -1,4 +1,4 @@
-"""A second pass over the stored inputs, once ranks are known: reasons, causes of change and a sample for drift."""
+"""A second pass over the stored inputs, once ranks are known: reasons, causes and a sample for drift."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from scoring.pipeline.causes import changes_and_causes
 from scoring.pipeline.risks import Scorer
 from scoring.pipeline.scores import WORDS, Scores
-from scoring.workspace.reasons import phrases_for, top_reasons
+from scoring.workspace.reasons import top_reasons
 from scoring.workspace.run import Run
 
 ROWS_PER_BATCH = 131_072
@@ -50,20 +50,12 @@ def add_explanations(draft: Run, models: Sequence[Explained]) -> dict[str, pd.Da
                     )
                 shortlist = cohort[scores.shortlisted(rows)]
                 if len(shortlist):
-                    scores.reasons.append(_reasons(draft, Scorer(entry, model), today.take(shortlist)))
+                    reasons = top_reasons(model, today.take(shortlist), wording, entry.shown)
+                    scores.reasons.append(pa.array(reasons, WORDS))
                 watched = [n for n in model.inputs if wording[n].kind != "flag" and n not in model.offsets]
                 every = len(scores.risk) // DRIFT_SAMPLE + 1
                 samples[entry.id].append(today[watched[:DRIFT_INPUTS]].take(cohort[::every]))
     return {model_id: pd.concat(pieces) for model_id, pieces in samples.items()}
-
-
-def _reasons(draft: Run, scorer: Scorer, inputs: pd.DataFrame) -> pa.Array:
-    wording = draft.manifest.inputs
-    reasons = top_reasons(scorer.model, inputs, wording)
-    for name in scorer.entry.shown:
-        notes = phrases_for(inputs, [name], np.zeros(len(inputs), int), wording)
-        reasons = [[first, *rest] for first, rest in zip(notes, reasons, strict=True)]
-    return pa.array(reasons, WORDS)
 
 
 def _frame(table: pa.Table) -> pd.DataFrame:

@@ -27,7 +27,8 @@ def first_reviews(draft: Run, people: People) -> pd.Series:
     if (draft.workspace / FILE_NAME).exists():
         with database(draft.workspace) as connection:
             rows = connection.execute(
-                "SELECT patient_id, min(at) FROM review_events WHERE status IN ('care_plan', 'no_action') GROUP BY 1"
+                "SELECT patient_id, min(at) FROM review_events "
+                "WHERE status IN ('care_plan', 'no_action') GROUP BY 1"
             ).fetchall()
     persons = (
         pc.index_in(pa.array([row[0] for row in rows], pa.string()), people.ids).fill_null(-1).to_numpy()

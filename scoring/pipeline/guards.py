@@ -20,7 +20,8 @@ def check_extract(records: Records, live: Run | None, accept_changes: bool) -> N
     latest = max((feed.complete_to for feed in records.feeds.values()), default=records.as_of)
     if records.as_of - latest > LONGEST_GAP:
         raise InputError(
-            f"The records end on {latest}, so on {records.as_of} everyone would look well. Use --as-of {latest}."
+            f"The records end on {latest}, so on {records.as_of} everyone would look well. "
+            f"Use --as-of {latest}."
         )
     if live is None:
         return
@@ -28,19 +29,26 @@ def check_extract(records: Records, live: Run | None, accept_changes: bool) -> N
         raise InputError("Simulated and real patients may not share a workspace. Use another --workspace.")
     if accept_changes or not live.manifest.from_records or records.as_of < live.manifest.as_of:
         return
-    if changes := [*_changed_people(records, live), *_changed_volumes(records, live), *_changed_lists(records, live)]:
+    if changes := [
+        *_changed_people(records, live),
+        *_changed_volumes(records, live),
+        *_changed_lists(records, live),
+    ]:
         raise InputError(
             f"This extract differs sharply from that of the last run ({live.manifest.as_of}):\n"
             + "".join(f"  - {change}\n" for change in changes)
-            + "Check that it is the full history, with the same ids. If the change is real, add --accept-changes."
+            + "Check that it is the full history, with the same ids. "
+            "If the change is real, add --accept-changes."
         )
 
 
 def _changed_people(records: Records, live: Run) -> Iterator[str]:
-    both = f"(FROM {live.source('patients')} WHERE in_records) AS before FULL JOIN people AS now USING (patient_id)"
+    earlier = f"(FROM {live.source('patients')} WHERE in_records)"
+    both = f"{earlier} AS before FULL JOIN people AS now USING (patient_id)"
     gone = "before.in_records AND before.status IS NULL AND now.person IS NULL"
     [(known, lost, added, changed)] = records.con.sql(
-        f"SELECT count(before.in_records), count(*) FILTER ({gone}), count(*) FILTER (before.in_records IS NULL), "
+        f"SELECT count(before.in_records), count(*) FILTER ({gone}), "
+        "count(*) FILTER (before.in_records IS NULL), "
         "count(*) FILTER (before.sex <> now.sex OR abs(before.birth_date - now.birth_date) > 2 * 366) "
         f"FROM {both}"
     ).fetchall()
@@ -55,7 +63,7 @@ def _changed_people(records: Records, live: Run) -> Iterator[str]:
     if added > LARGEST_CHANGE * known * years:
         yield f"{added:,} patient ids are new, beside the last run's {known:,}."
     if changed > LARGEST_CHANGE / 4 * known:
-        yield f"{changed:,} ids now have another sex or year of birth, as if they had been given to other people."
+        yield f"{changed:,} ids now have another sex or year of birth, as if given to other people."
 
 
 def _changed_volumes(records: Records, live: Run) -> Iterator[str]:
@@ -74,7 +82,7 @@ def _changed_volumes(records: Records, live: Run) -> Iterator[str]:
 def _changed_lists(records: Records, live: Run) -> Iterator[str]:
     for name in sorted(records.file_hashes.keys() | live.manifest.file_hashes.keys()):
         if name.startswith("codes/") and records.file_hashes.get(name) != live.manifest.file_hashes.get(name):
-            yield f"The code list {name} has changed, which changes frozen models' inputs. Consider --refit too."
+            yield f"The code list {name} has changed, and with it the models' inputs. Consider --refit too."
 
 
 def _daily(feed: Feed | FeedInfo, as_of: date) -> float:

@@ -1,4 +1,4 @@
-"""The records' patients as the pages show them: who they are, where they are seen, and their recent history."""
+"""The records' patients for the pages: who they are, where they are seen, and their recent history."""
 
 from datetime import date
 from pathlib import Path
@@ -92,7 +92,10 @@ def write_known(people: People, live: Run | None, path: Path) -> None:
     for name in COLUMNS.keys() - OF_THE_OPTED_OUT:
         value[name] = f"CASE WHEN NOT coalesce(opted_out, false) THEN {value[name]} END"
     columns = ", ".join(f"({value[name]})::{kind} AS {name}" for name, kind in COLUMNS.items())
-    sql = f"SELECT {columns} FROM people LEFT JOIN today USING (person) LEFT JOIN later_deaths AS later USING (person)"
+    sql = (
+        f"SELECT {columns} FROM people LEFT JOIN today USING (person) "
+        "LEFT JOIN later_deaths AS later USING (person)"
+    )
     if live:
         # Extracts often drop the dead, who could then come back to life through a scores file.
         sql += (

@@ -8,6 +8,7 @@ from itertools import chain
 
 from scoring.errors import InputError
 from scoring.features.source import FeatureSource
+from scoring.fitting.history import in_words
 from scoring.fitting.recipe import Recipe
 from scoring.fitting.results import Refused, Trained
 from scoring.pipeline.choice import Choice, borrow, choose, known_recipes
@@ -63,7 +64,8 @@ def score_tables(request: Request) -> Run:
         say(notice)
     if live and looking_back:
         say(
-            f"Kept as run {run.manifest.run_id}, but not made live: the live run is later ({live.manifest.as_of})."
+            f"Kept as run {run.manifest.run_id}, but not made live: "
+            f"the live run is later ({live.manifest.as_of})."
         )
     return run
 
@@ -135,7 +137,12 @@ def _manifest(source: FeatureSource) -> Manifest:
     records = source.records
     practices = records.con.sql("SELECT id, name, region, merged_into FROM practices ORDER BY id").fetchall()
     hospitals = records.con.sql("SELECT id, name, region FROM hospitals ORDER BY id").fetchall()
-    stopped = [f"{each.unit}: no {each.feed} records since {each.since}." for each in records.quality.stopped]
+    names = {key: name for key, name, *_ in [*practices, *hospitals] if name}
+    stopped = [
+        f"{names.get(each.unit, each.unit) or 'This extract'} has sent almost no {in_words([each.feed])} "
+        f"since {each.since}, so risks there may be too low."
+        for each in records.quality.stopped
+    ]
     return Manifest(
         as_of=records.as_of,
         from_records=True,

@@ -25,7 +25,8 @@ class Cutoff:
         match = re.fullmatch(r"(above|top)-(\d+(?:\.\d+)?)%?", cleaned)
         if not match or float(match[2]) > 100:
             raise InputError(
-                f"'{text}' is not a cutoff. Use above-N or top-N with N from 0 to 100 (above-50, top-5), or all."
+                f"'{text}' is not a cutoff. "
+                "Use above-N or top-N with N from 0 to 100 (above-50, top-5), or all."
             )
         return cls(match[1], float(match[2]))
 

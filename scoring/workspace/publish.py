@@ -38,7 +38,8 @@ def writing(workspace: Path) -> Iterator[Path]:
         if getattr(error, "errno", None) != errno.ENOSPC and "No space left" not in str(error):
             raise
         raise InputError(
-            f"The disk that holds '{workspace}' is full. Nothing was published, and the last run still stands. "
+            f"The disk that holds '{workspace}' is full. "
+            "Nothing was published, and the last run still stands. "
             "Free some space (`riskboard runs prune` helps) and try again."
         ) from None
     finally:

@@ -12,17 +12,21 @@ from scoring.workspace.patients import patient_inputs
 from scoring.workspace.run import Run
 from scoring.workspace.wording import described
 
-MOST_REASONS = 3
+MOST_REASONS = 4
 # Log-odds. Below this, an input moves the odds by under 5% and is no reason for anything.
 SMALLEST_REASON = 0.05
 NOT_ABOUT_THE_PATIENT = ("practice", "region")
 
 
-def top_reasons(model: Model, inputs: pd.DataFrame, wording: Mapping[str, InputInfo]) -> list[list[str]]:
+def top_reasons(
+    model: Model, inputs: pd.DataFrame, wording: Mapping[str, InputInfo], shown: Sequence[str] = ()
+) -> list[list[str]]:
+    """Each row's phrases: any inputs that the list always shows, then the strongest reasons."""
     by_input = explain(model, inputs).by_input
     names = [name for name in by_input.columns if name not in NOT_ABOUT_THE_PATIENT]
     weights = by_input[names].to_numpy(dtype=float, copy=True)
-    rows, phrases = np.arange(len(inputs)), []
+    rows = np.arange(len(inputs))
+    phrases = [phrases_for(inputs, [name], np.zeros_like(rows), wording) for name in shown]
     for _ in range(min(MOST_REASONS, len(names))):
         strongest = weights.argmax(axis=1)
         chosen = np.where(weights[rows, strongest] >= SMALLEST_REASON, strongest, -1)
@@ -51,4 +55,10 @@ def reasons_beyond_shortlist(run: Run, model_id: str, patient_ids: Sequence[str]
     if model is None or not patient_ids:
         return {}
     inputs = patient_inputs(run, model_id, patient_ids)
-    return dict(zip(inputs.index, top_reasons(model, inputs, run.wording(model_id)), strict=True))
+    return dict(
+        zip(
+            inputs.index,
+            top_reasons(model, inputs, run.wording(model_id), run.entry(model_id).shown),
+            strict=True,
+        )
+    )

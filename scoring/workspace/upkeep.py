@@ -96,6 +96,8 @@ def back_up(workspace: Path, target: Path) -> None:
                     closing(sqlite3.connect(partial / FILE_NAME)) as copy,
                 ):
                     source.backup(copy)
+                    # A restored copy must not revive a session or link that has since been revoked.
+                    copy.executescript("DELETE FROM sessions; DELETE FROM password_links")
             shutil.copy(workspace / LIVE_POINTER, partial)
             partial.rename(target)
         finally:
