@@ -9,6 +9,7 @@ from dashboard.commands.report import report
 from dashboard.commands.serve import DEFAULT_PORT, PortOption, serve
 from dashboard.commands.users import users
 from scoring.commands.check import check
+from scoring.commands.convert import convert
 from scoring.commands.options import DEFAULT_WORKSPACE, WorkspaceOption
 from scoring.commands.publishing import load_scores, score, score_table
 from scoring.commands.results import list_patients, validate
@@ -45,6 +46,7 @@ app = typer.Typer(
 )
 for command in (demo, check, score, load_scores, score_table, validate, report, serve, runs, backup, forget):
     app.command()(command)
+app.command()(convert)
 app.command("list")(list_patients)
 app.add_typer(users, name="users")
 

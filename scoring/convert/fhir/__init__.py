@@ -1,0 +1,1 @@
+"""FHIR R4 Bulk Data to the input tables."""

@@ -1,0 +1,206 @@
+"""What one ADT message says, as a flat row of text."""
+
+import re
+from typing import NamedTuple
+
+from scoring.convert import vocabulary
+from scoring.convert.hl7.fields import ABSENT, Syntax, UnreadableError, split_fields
+
+DELETED = '""'  # HL7's way to withdraw a value; an empty field leaves it as it was.
+ITEM, PART = "\x1e", "\x1f"
+NATIONAL_TYPES = re.compile(r"SS|SSN|NH|NHS|NI|NHI|NN[A-Z]{0,3}|JHN")
+OTHER_TYPES = re.compile(rf"{NATIONAL_TYPES.pattern}|AN|VN|DL|PPN|MA|MC")
+COMPLAINTS = ("8661-1", "11292-0", "10154-3")
+AGES = ("21612-7", "30525-0")
+YEARS = {"mo": 1 / 12, "wk": 7 / 365.25, "we": 7 / 365.25, "d": 1 / 365.25, "da": 1 / 365.25, "h": 0, "ho": 0}
+
+
+class Event(NamedTuple):
+    trigger: str
+    processing: str
+    sender: str
+    facility: str
+    facility_postcode: str
+    sent: str
+    recorded: str
+    occurred: str
+    record_number: str
+    national_number: str
+    family: str
+    given: str
+    birth_date: str
+    sex: str
+    postcode: str
+    phone: str
+    ethnicity: str
+    multiple_birth: str
+    died: str
+    dead: str
+    visit: str
+    account: str
+    patient_class: str
+    admission_type: str
+    specialty: str
+    referral: str
+    disposition: str
+    admitted: str
+    discharged: str
+    complaint: str
+    reason: str
+    age: str
+    smoking: str
+    bmi: str
+    diagnoses: str  # system PART code, the primary one first, joined by ITEM.
+    priors: str  # record PART prior record PART prior account PART prior visit, joined by ITEM.
+
+
+def read_event(message: str) -> Event | None:
+    """None for a message that is not ADT."""
+    syntax, segments = split_fields(message)
+    value = syntax.value
+    msh, evn = segments["MSH"][0], segments.get("EVN", ABSENT)[0]
+    if not (kind := value(msh[9]).upper()):
+        raise UnreadableError("no message type in MSH-9")
+    if not kind.startswith("ADT"):
+        return None
+    trigger = (value(msh[9], 2) or value(evn[1]) or kind[4:7]).upper()
+    if trigger == "A20":  # A bed's status: it has no patient.
+        return None
+    pid, pv1 = segments.get("PID", ABSENT)[0], segments.get("PV1", ABSENT)[0]
+    record, national = _identifiers(syntax, pid[3] or pid[2])
+    if not record:
+        raise UnreadableError("no record number in PID-3")
+    seen = _observations(syntax, segments["OBX"]) if "OBX" in segments else {}
+    family, given = _name(syntax, pid[5])
+    reason = segments["PV2"][0][3] if "PV2" in segments else ""
+    return Event(
+        trigger,
+        value(msh[11]),
+        value(msh[4]) or value(msh[4], 2) or value(msh[3]),
+        value(evn[7]) or value(evn[7], 2) or seen.get("facility", ""),
+        seen.get("postcode", ""),
+        msh[7].partition(syntax.component)[0],
+        evn[2].partition(syntax.component)[0],
+        evn[6].partition(syntax.component)[0],
+        record,
+        national or value(pid[19]),
+        family,
+        given,
+        value(pid[7]),
+        value(pid[8]),
+        DELETED if pid[11] == DELETED else value(pid[11], 5),
+        _phone(syntax, pid[13]) if pid[13] else "",
+        value(pid[10], 2) or value(pid[10]) or value(pid[22], 2) or value(pid[22]),
+        pid[24],
+        value(pid[29]),
+        value(pid[30]),
+        value(pv1[19]),
+        value(pid[18]),
+        value(pv1[2]),
+        value(pv1[4]),
+        value(pv1[10]),
+        value(pv1[14]),
+        value(pv1[36]),
+        value(pv1[44]),
+        value(pv1[45]),
+        seen.get("complaint", ""),
+        _words(syntax, reason, "CE") if reason else "",
+        seen.get("age", ""),
+        seen.get("smoking", ""),
+        seen.get("bmi", ""),
+        _diagnoses(syntax, segments["DG1"]) if "DG1" in segments else "",
+        _priors(syntax, segments["PID"], segments["MRG"]) if "MRG" in segments else "",
+    )
+
+
+def _identifiers(syntax: Syntax, field: str) -> tuple[str, str]:
+    """The medical record number and the national number, wherever they stand in the list."""
+    record = untyped = other = national = ""
+    for repetition in field.split(syntax.repetition):
+        parts = syntax.components(repetition)
+        number, kind = syntax.text(parts[0]), parts[4].strip().upper()
+        if number == DELETED:
+            continue
+        if kind in ("MR", "MRN"):
+            record = record or number
+        elif NATIONAL_TYPES.fullmatch(kind) or parts[3].upper() in ("NHS", "SSA", "USSSA"):
+            national = national or number
+        elif OTHER_TYPES.fullmatch(kind):
+            other = other or number
+        else:
+            untyped = untyped or number
+    return record or untyped or national or other, national
+
+
+def _name(syntax: Syntax, field: str) -> tuple[str, str]:
+    if syntax.repetition in field:
+        names = field.split(syntax.repetition)
+        field = next((name for name in names if syntax.value(name, 7) == "L"), names[0])
+    return (DELETED, DELETED) if field == DELETED else (syntax.value(field), syntax.value(field, 2))
+
+
+def _phone(syntax: Syntax, field: str) -> str:
+    for repetition in field.split(syntax.repetition):
+        parts = syntax.components(repetition)
+        if (number := syntax.text(parts[0] or parts[5] + parts[6])) and "@" not in number:
+            return number
+    return ""
+
+
+def _words(syntax: Syntax, field: str, value_type: str) -> str:
+    """Of a coded value, the original text, else the description, else whatever stands for the code."""
+    found = []
+    for repetition in field.split(syntax.repetition):
+        if value_type in ("CE", "CWE", "CNE"):
+            parts = syntax.components(repetition)
+            found.append(syntax.text(parts[8] or parts[1] or parts[4] or parts[0]))
+        else:
+            found.append(syntax.text(repetition.replace(syntax.component, " ")))
+    return "; ".join(filter(None, found))
+
+
+def _observations(syntax: Syntax, segments: list[list[str]]) -> dict[str, str]:
+    seen: dict[str, str] = {}
+    for obx in segments:
+        code, field = obx[3].partition(syntax.component)[0].strip(), obx[5]
+        if not field:
+            continue
+        if code in COMPLAINTS:
+            words = _words(syntax, field, obx[2])
+            seen["complaint"] = f"{seen['complaint']}; {words}" if "complaint" in seen else words
+        elif code in AGES and re.fullmatch(r"\d{1,5}(\.\d*)?", number := syntax.value(field)):
+            years = float(number) * YEARS.get(syntax.value(obx[6]).lower()[:2], 1)
+            seen["age"] = f"{years:.4g}" if years <= 125 else ""
+        elif code == vocabulary.SMOKING_LOINC:
+            seen["smoking"] = vocabulary.SMOKING.get(syntax.value(field), "")
+        elif code == vocabulary.BMI_LOINC:
+            seen["bmi"] = syntax.value(field)
+        elif code == "SS001":
+            seen["facility"] = syntax.value(field) or syntax.value(field, 2)
+        elif code == "SS002":
+            seen["postcode"] = syntax.value(field, 5)
+    return seen
+
+
+def _diagnoses(syntax: Syntax, segments: list[list[str]]) -> str:
+    """A code in a local system gives way to its alternate; with none, its system is given as "local"."""
+    found = []
+    for dg1 in sorted(segments, key=lambda dg1: dg1[15].strip() not in ("1", "01")):
+        parts = syntax.components(dg1[3].partition(syntax.repetition)[0])
+        code, named = parts[0], (parts[2] or dg1[2]).strip()
+        system = vocabulary.diagnosis_system(named)
+        if not (code and system) and parts[3] and (other := vocabulary.diagnosis_system(parts[5].strip())):
+            code, system = parts[3], other
+        if (code := syntax.text(code)) and code != DELETED and dg1[21] != "D":
+            found.append(f"{system or ('local' if named else '')}{PART}{code}")
+    return ITEM.join(found)
+
+
+def _priors(syntax: Syntax, patients: list[list[str]], merges: list[list[str]]) -> str:
+    """A40 repeats PID and MRG together; A45 repeats MRG under one PID."""
+    rows = []
+    for place, mrg in enumerate(merges):
+        pid = patients[min(place, len(patients) - 1)]
+        record, prior = _identifiers(syntax, pid[3] or pid[2])[0], _identifiers(syntax, mrg[1] or mrg[4])[0]
+        rows.append(PART.join((record, prior, syntax.value(mrg[3]), syntax.value(mrg[5]))))
+    return ITEM.join(rows)

@@ -1,0 +1,1 @@
+"""Which hospital records are one person, and that person's lasting id."""

@@ -1,0 +1,126 @@
+"""Conditions, drugs, procedures and measurements."""
+
+import duckdb
+
+from scoring.convert import vocabulary
+from scoring.convert.streams import Spool
+
+ICD10_SHAPE = r"[A-Z]\d[\dA-Z](\.?[\dA-Z]{1,4})?"
+ICD9_SHAPE = r"(\d{3}|V\d\d|E\d{3})(\.?\d{1,2})?"
+ATC_SHAPE = r"[A-Z]\d\d[A-Z]{2}\d\d"
+# Statuses in the current vocabulary, types in older ones.
+PRIMARY = ("32901", "32902", "32903", "44786627", "38000183", "38000184", "38000199", "38000200", "38000215")
+SECONDARY = ("32907", "32908", "32909", "44786629")
+BMI_CONCEPTS, SMOKING_CONCEPT = ("3038553", "4245997", "40762636"), "43054909"
+LONG_TERM_DAYS = 84
+
+
+def describe_concepts(con: duckdb.DuckDBPyConnection) -> None:
+    """Makes `systems`, `procedure_kinds` and `smoking`."""
+    systems = Spool(con, "systems", ("vocabulary_id", "system"))
+    for (name,) in con.execute(
+        "SELECT DISTINCT vocabulary_id FROM concepts WHERE vocabulary_id NOTNULL"
+    ).fetchall():
+        systems.add((name, vocabulary.diagnosis_system(name)))
+    kinds = Spool(con, "procedure_kinds", ("concept_id", "kind"))
+    for concept, name, code in con.execute("""SELECT concept_id, vocabulary_id, concept_code FROM concepts
+        WHERE concept_id IN (SELECT unnest([procedure_concept_id, procedure_source_concept_id])
+            FROM procedure_occurrence)""").fetchall():
+        kinds.add((concept, vocabulary.procedure_kind(name or "", code or "")))
+    smoking = Spool(con, "smoking", ("code", "status"))
+    for row in vocabulary.SMOKING.items():
+        smoking.add(row)
+    for spool in (systems, kinds, smoking):
+        spool.flush()
+    con.execute(
+        "CREATE VIEW coded AS FROM concepts JOIN systems USING (vocabulary_id) WHERE system IS NOT NULL"
+    )
+
+
+def conditions_query(con: duckdb.DuckDBPyConnection) -> str:
+    """The source's ICD code where there is one, which the code lists know best; else the standard concept's."""
+    value = "upper(condition_source_value)"
+    # With no source concept, only shapes can tell ICD from local codes or ICPC, so the whole column decides.
+    [(icd10, icd9)] = con.execute(rf"""
+        SELECT coalesce(avg(regexp_full_match(code, '{ICD10_SHAPE}|{ICD9_SHAPE}')::INT) > 0.8, false)
+                AND bool_or(regexp_full_match(code, '[A-Z]\d\d(\.?\d|\.?[1-9]\w+)')),
+            coalesce(avg(regexp_full_match(code, '{ICD10_SHAPE}|{ICD9_SHAPE}')::INT) > 0.8, false)
+                AND bool_or(regexp_full_match(code, '\d{{3}}\.\d+|0\d{{2,4}}|V\d{{3,4}}'))
+                AND bool_or(code < 'A')
+        FROM (SELECT DISTINCT {value} AS code FROM condition_occurrence
+            ANTI JOIN concepts ON concept_id = condition_source_concept_id)""").fetchall()
+    # V and E codes are in both revisions. The United States changed over on this day.
+    old = f"""{bool(icd9)} AND regexp_full_match({value}, '{ICD9_SHAPE}')
+        AND ({value} < 'A' OR NOT {bool(icd10)} OR condition_start_date < '2015-10-01')"""
+    return f"""SELECT c.*, CASE WHEN source.system <> 'snomed' THEN [source.system, source.concept_code]
+            WHEN any_source.concept_id IS NULL AND {old} THEN ['icd9', {value}]
+            WHEN any_source.concept_id IS NULL AND {bool(icd10)} AND regexp_full_match({value}, '{ICD10_SHAPE}')
+                THEN ['icd10', {value}]
+            WHEN standard.system IS NOT NULL THEN [standard.system, standard.concept_code]
+            WHEN source.system IS NOT NULL THEN [source.system, source.concept_code]
+            WHEN any_source.concept_id IS NULL AND regexp_full_match({value}, '\\d{{3,15}}[01]0\\d')
+                THEN ['snomed', {value}] END AS coding
+        FROM condition_occurrence c LEFT JOIN coded source ON source.concept_id = condition_source_concept_id
+        LEFT JOIN concepts any_source ON any_source.concept_id = condition_source_concept_id
+        LEFT JOIN coded standard ON standard.concept_id = condition_concept_id"""
+
+
+DRUGS = f"""
+    WITH classes AS (
+        SELECT descendant_concept_id AS drug_concept_id, min(concept_code) AS atc FROM concept_ancestor
+        JOIN concepts ON concept_id = ancestor_concept_id WHERE vocabulary_id = 'ATC' AND strlen(concept_code) = 7
+        GROUP BY ALL HAVING count(DISTINCT concept_code) = 1)
+    SELECT d.*, CASE WHEN source.vocabulary_id = 'ATC' THEN source.concept_code
+            WHEN regexp_full_match(drug_source_value, '{ATC_SHAPE}') THEN drug_source_value ELSE atc END AS code,
+        coalesce(standard.concept_name, source.concept_name,
+            CASE WHEN regexp_matches(drug_source_value, '\\pL{{3}}') THEN drug_source_value END) AS name
+    FROM drug_exposure d LEFT JOIN classes USING (drug_concept_id)
+    LEFT JOIN concepts standard ON standard.concept_id = drug_concept_id
+    LEFT JOIN concepts source ON source.concept_id = drug_source_concept_id"""
+
+
+def findings_query(table: str) -> str:
+    """BMI and smoking, which sites file under MEASUREMENT or OBSERVATION; and ICD codes filed under the latter."""
+    concept = f"{table}_concept_id"
+    asked = f"({concept} = '{SMOKING_CONCEPT}' OR {table}_source_value = '{vocabulary.SMOKING_LOINC}')"
+    source = "observation_source_concept_id" if table == "observation" else "NULL"
+    return f"""SELECT t.*, icd.system, icd.concept_code AS code,
+            CASE WHEN ({concept} IN {BMI_CONCEPTS} OR {table}_source_value = '{vocabulary.BMI_LOINC}')
+                AND value_as_number BETWEEN 8 AND 150 THEN value_as_number END AS bmi,
+            coalesce(CASE WHEN {asked} THEN answer.status END, finding.status) AS smoking
+        FROM {table} t
+        LEFT JOIN (FROM concepts JOIN smoking ON code = concept_code) finding ON finding.concept_id = {concept}
+        LEFT JOIN (FROM concepts JOIN smoking ON code = concept_code) answer ON answer.concept_id = value_as_concept_id
+        LEFT JOIN (FROM coded WHERE system <> 'snomed') icd ON icd.concept_id = {source}"""
+
+
+def build_clinical(con: duckdb.DuckDBPyConnection) -> None:
+    findings = " UNION ".join(
+        f"SELECT person_id AS patient_id, {table}_date::DATE AS date, '{name}' AS name, {name}::VARCHAR AS value "
+        f"FROM usable_{table} WHERE {name} IS NOT NULL"
+        for table in ("measurement", "observation")
+        for name in ("bmi", "smoking")
+    )
+    con.execute(f"""CREATE VIEW out_diagnoses AS
+        SELECT person_id AS patient_id, condition_start_date::DATE AS date, coding[2] AS code, coding[1] AS system,
+            visit_occurrence_id AS encounter_id,
+            CASE WHEN condition_status_concept_id IN {PRIMARY} OR condition_type_concept_id IN {PRIMARY} THEN true
+                WHEN condition_status_concept_id IN {SECONDARY} OR condition_type_concept_id IN {SECONDARY}
+                THEN false END AS "primary"
+        FROM usable_condition_occurrence UNION ALL
+        SELECT person_id, observation_date::DATE, code, system, visit_occurrence_id, NULL
+        FROM usable_observation WHERE code IS NOT NULL;
+
+        CREATE VIEW out_prescriptions AS
+        SELECT person_id AS patient_id, drug_exposure_start_date::DATE AS date, code, name, cost,
+            CASE WHEN refills > 0 OR days_supply >= {LONG_TERM_DAYS} THEN true WHEN days_supply > 0 THEN false END
+                AS long_term
+        FROM usable_drug_exposure LEFT JOIN (SELECT event AS drug_exposure_id, round(sum(amount), 2) AS cost
+            FROM costs WHERE domain = 'drug' GROUP BY ALL) USING (drug_exposure_id);
+
+        CREATE VIEW out_procedures AS
+        SELECT person_id AS patient_id, procedure_date::DATE AS date, coalesce(a.kind, b.kind, 'other') AS kind
+        FROM usable_procedure_occurrence LEFT JOIN procedure_kinds a ON a.concept_id = procedure_concept_id
+        LEFT JOIN procedure_kinds b ON b.concept_id = procedure_source_concept_id;
+
+        CREATE VIEW out_observations AS {findings}""")

@@ -1,0 +1,86 @@
+"""VISIT_OCCURRENCE to encounters, by where each visit's concept stands in the hierarchy."""
+
+import duckdb
+
+from scoring.convert.ledger import NOTE, Ledger
+
+# The hierarchy's roots and its commoner descendants, model-assembled. Earlier kinds win a tie.
+VISIT_CONCEPTS = {
+    "ed_and_stay": (262,),
+    "ed": (9203, 8870, 581381),
+    "icu": (32037, 581379),
+    "inpatient": (9201, 8717, 8971, 8920, 581383, 581384, 38004515, 38004279, 38004284, 38004285),
+    "gp": (38004247,),
+    "outpatient": (9202, 8756, 5084, 581477, 8940, 8782, 8883, 8716, 8966, 8761, 8964, 8949, 8947, 38004207),
+    # Home, telehealth, pharmacy, laboratory, ambulance, case management, and institutions that are not hospitals.
+    "other": (
+        *(581476, 8536, 5083, 722455, 581458, 8562, 32036, 8809, 581478, 8668, 8850, 38004193),
+        *(42898160, 8863, 8676, 8546, 8827, 8615),
+    ),
+}
+STILL_A_PATIENT = "32220"
+
+
+def build_encounters(con: duckdb.DuckDBPyConnection, ledger: Ledger) -> None:
+    """From the view usable_visit_occurrence."""
+    known = [(str(c), kind, rank) for rank, (kind, ids) in enumerate(VISIT_CONCEPTS.items()) for c in ids]
+    con.execute(f"""CREATE TABLE visit_kinds AS
+        WITH known(id, kind, rank) AS (VALUES {", ".join(map(str, known))})
+        SELECT id, arg_min(kind, (kind <> 'ed_and_stay', levels, rank)) AS kind FROM (
+            SELECT id, kind, rank, 0 AS levels FROM known UNION ALL
+            SELECT descendant_concept_id, kind, rank, coalesce(min_levels_of_separation, 1)
+            FROM concept_ancestor JOIN known ON id = ancestor_concept_id) GROUP BY id;
+
+        CREATE TABLE visits AS
+        WITH intensive AS (
+            SELECT visit_occurrence_id, sum(greatest(1, visit_detail_end_date::DATE - visit_detail_start_date::DATE))
+                AS days
+            FROM visit_detail JOIN visit_kinds ON id = visit_detail_concept_id WHERE kind = 'icu' GROUP BY ALL),
+        spent AS (
+            SELECT id, round(coalesce(sum(amount) FILTER (own), sum(amount)), 2) AS cost FROM (
+                SELECT event AS id, amount, true AS own FROM costs WHERE domain = 'visit' UNION ALL
+                SELECT visit_occurrence_id, amount, false FROM costs
+                JOIN procedure_occurrence ON event = procedure_occurrence_id WHERE domain = 'procedure') GROUP BY id)
+        SELECT person_id AS patient_id, visit_occurrence_id AS encounter_id, v.file, visit_concept_id,
+            coalesce(standard.kind, source.kind) AS kind, {_moment("start")} AS start,
+            CASE WHEN discharged_to_concept_id IS DISTINCT FROM '{STILL_A_PATIENT}'
+                THEN if(({_moment("end")})::DATE < visit_start_date::DATE, visit_start_date, {_moment("end")})
+                END AS "end",
+            visit_end_date::DATE < visit_start_date::DATE AS backwards, origin.kind = 'ed' AS from_ed,
+            nullif(care_site_id, '0') AS site, cost, intensive.days AS icu_days,
+            coalesce(specialty.concept_name, specialty_source_value) AS specialty
+        FROM usable_visit_occurrence v
+        LEFT JOIN visit_kinds standard ON standard.id = visit_concept_id
+        LEFT JOIN visit_kinds source ON source.id = visit_source_concept_id
+        LEFT JOIN visit_kinds origin ON origin.id = admitted_from_concept_id
+        LEFT JOIN intensive USING (visit_occurrence_id) LEFT JOIN spent ON spent.id = visit_occurrence_id
+        LEFT JOIN providers USING (provider_id)
+        LEFT JOIN concepts specialty ON specialty.concept_id = specialty_concept_id;
+
+        CREATE VIEW out_encounters AS
+        SELECT patient_id, encounter_id, start, "end", specialty, cost,
+            CASE WHEN kind IN ('ed_and_stay', 'icu') THEN 'inpatient' ELSE coalesce(kind, 'other') END AS setting,
+            CASE WHEN kind = 'ed_and_stay' OR kind IN ('inpatient', 'icu') AND from_ed THEN 'emergency' END AS urgency,
+            CASE WHEN kind NOT IN ('gp', 'other') THEN site END AS hospital,
+            coalesce(icu_days, CASE WHEN kind = 'icu' THEN greatest(1, "end"::DATE - start::DATE) END) AS icu_days
+        FROM visits UNION ALL BY NAME
+        SELECT patient_id, encounter_id || '#ed' AS encounter_id, start, 'ed' AS setting, site AS hospital
+        FROM visits v WHERE kind = 'ed_and_stay' AND NOT EXISTS (
+            FROM visits e WHERE e.kind = 'ed' AND e.patient_id = v.patient_id
+                AND v.start::DATE IN (e.start::DATE, e."end"::DATE))""")
+    for condition, note, example in (
+        (
+            "kind IS NULL",
+            "a concept of no known kind was taken as other",
+            "'concept ' || mode(visit_concept_id)",
+        ),
+        ("backwards", "an end before the start was ignored", "min(file)"),
+    ):
+        [(rows, where)] = con.execute(f"SELECT count(*), {example} FROM visits WHERE {condition}").fetchall()
+        ledger.add("visit_occurrence", NOTE + note, rows, where or "")
+
+
+def _moment(edge: str) -> str:
+    """The date is the required field, so a datetime counts only where it agrees."""
+    day, moment = f"visit_{edge}_date", f"visit_{edge}_datetime"
+    return f"if({day} IS NULL OR {moment}::DATE = {day}::DATE, {moment}, {day})"
