@@ -42,7 +42,8 @@ def controlled(rule: Disclosure, analysis: Analysis) -> Analysis:
 
 
 def _rates(analysis: Analysis, shown: pd.DataFrame, hidden: pd.DataFrame) -> dict[str, pd.Series]:
-    redone, chart = {}, analysis.chart
+    redone: dict[str, pd.Series] = {}
+    chart = analysis.chart
     for name, (above, below) in analysis.rates.items():
         top, bottom = (shown[each].sum(axis=1, skipna=False) for each in (above, below))
         _, low, high = wilson(top, bottom)

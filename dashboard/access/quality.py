@@ -13,6 +13,8 @@ from scoring.workspace.manifest import Manifest
 from scoring.workspace.run import Run
 
 RULE = Disclosure(exact=False)
+# These tables count no people.
+PLACES = ["practices", "hospitals", "postcodes"]
 FATES = ["filtered", "set_aside", "later", "not_attended", "merged", "kept"]
 
 
@@ -46,7 +48,8 @@ def _controlled(run: Run) -> DataQuality | None:
         return None
     manifest = run.manifest
     tables = pd.DataFrame(report["tables"], columns=["table", "files", "read", *FATES])
-    tables[FATES] = RULE.count(tables[FATES])
+    of_places = tables[["table"]].isin(PLACES).to_numpy()
+    tables[FATES] = np.where(of_places, tables[FATES], RULE.count(tables[FATES]))
     tables["read"] = tables[FATES].sum(axis=1, min_count=1)
     problems = pd.DataFrame(
         report["problems"], columns=["file", "column", "reason", "action", "rows", "example_row"]

@@ -81,12 +81,13 @@ def _in_rows(chart: Chart, rows: pd.DataFrame, scale: plots.Part) -> Figure:
     rows, names = rows.assign(place=place)[place < MOST_ROWS], names[:MOST_ROWS]
     # Series that share no row, such as families of inputs, need no room side by side.
     lanes = rows["series"].nunique() if rows["place"].duplicated().any() else 1
-    traces = []
+    traces, hidden = [], []
     for number, (name, each) in enumerate(rows.groupby("series", sort=False)):
-        y = each["place"] + 0.7 * ((number % lanes + 0.5) / lanes - 0.5)
+        y = each["place"] + 0.8 * ((number % lanes + 0.5) / lanes - 0.5)
+        hidden += list(y[each["hidden"]])
         trace = plots.series(str(name), each["value"], y, number, "markers")
         if chart.kind == "bars":
-            trace = _as_bars(trace, number) | {"orientation": "h", "width": 0.66 / lanes}
+            trace = _as_bars(trace, number) | {"orientation": "h", "width": 0.74 / lanes}
         if chart.low:
             trace["error_x"] = plots.whiskers(each["value"], each["low"], each["high"])
         hover = {
@@ -94,16 +95,22 @@ def _in_rows(chart: Chart, rows: pd.DataFrame, scale: plots.Part) -> Figure:
             "hovertemplate": "%{hovertext}: %{x}<extra></extra>",
         }
         traces.append(trace | hover)
-    note = {"text": HIDDEN, "xref": "paper", "x": 0.02, "showarrow": False, "opacity": 0.75}
+    # A missing bar would read as zero.
+    note = {
+        "text": HIDDEN,
+        "xref": "paper",
+        "x": 0,
+        "showarrow": False,
+        "opacity": 0.75,
+        "font": {"size": 11},
+    }
     return plots.figure(
         traces,
         scale | {"showgrid": True},
         plots.row_axis(names, LONGEST_LABEL),
-        max(plots.rows_height(len(names)), 100 + 12 * lanes * len(names)),
+        max(plots.rows_height(len(names)), 100 + 14 * lanes * len(names)),
         shapes=[plots.upright(at) for at in (chart.reference, *chart.marks.values()) if at is not None],
-        annotations=[
-            note | {"y": int(at)} for at, hidden in rows.groupby("place")["hidden"].all().items() if hidden
-        ],
+        annotations=[note | {"y": at} for at in plots.points(hidden)],
     )
 
 
@@ -136,5 +143,8 @@ def _along_an_axis(chart: Chart, rows: pd.DataFrame, scale: plots.Part) -> Figur
 
 def _as_bars(trace: plots.Part, number: int) -> plots.Part:
     pattern = ("", "/", ".", "x", "-", "\\")[number % plots.MOST_SERIES]
-    marker = {"color": trace["marker"]["color"], "pattern": {"shape": pattern}}
+    marker = {
+        "color": trace["marker"]["color"],
+        "pattern": {"shape": pattern, "fillmode": "overlay", "size": 6},
+    }
     return {key: trace[key] for key in ("name", "x", "y")} | {"type": "bar", "marker": marker}

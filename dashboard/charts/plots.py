@@ -128,7 +128,7 @@ def forest(
 def panels(forests: Sequence[Figure], names: Sequence[str]) -> Figure:
     """Forests side by side on one set of rows. A browser draws one chart much sooner than three."""
     row_of = {label(name): row for row, name in enumerate(names)}
-    rows = row_axis(names) | {"automargin": False}
+    rows: Part = row_axis(names) | {"automargin": False}
     joined = figure([], {}, rows, rows_height(len(names)), shapes=[], annotations=[])
     layout = joined["layout"]
     layout["margin"]["l"] = 24 + 7 * max(map(len, rows["ticktext"]))

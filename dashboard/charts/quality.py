@@ -31,7 +31,7 @@ def feed_name(feed: str) -> str:
 
 def rows_read(tables: pd.DataFrame) -> Exhibit:
     table = {"Table": list(tables["table"]), "Read": counts(tables["read"])}
-    table |= {title: counts(tables[fate]) for fate, title in FATES.items() if tables[fate].notna().any()}
+    table |= {title: counts(tables[fate]) for fate, title in FATES.items() if tables[fate].any()}
     reading = "Rows are merged when they repeat, or belong to one visit or stay."
     if rare := [title.lower() for title in FATES.values() if title not in table]:
         reading += f" In every table, 7 or fewer were: {', '.join(rare)}."

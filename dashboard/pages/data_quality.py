@@ -13,7 +13,7 @@ from dashboard.pages import showing
 
 SECTIONS = {"rows": "Rows and feeds", "activity": "Monthly activity", "codes": "Codes and models"}
 RULE_NOTE = (
-    "Counts are rounded to the nearest 5, and “hidden” means 0 to 7. "
+    "Counts of patients' rows are rounded to the nearest 5, and “hidden” means 0 to 7. "
     "Run riskboard check on the tables for exact counts."
 )
 

@@ -93,7 +93,9 @@ def test_any_analysis_can_be_drawn_with_hidden_and_missing_cells(kind):
     )
     assert_fit_to_show(exhibit)
     assert exhibit.table["Ratio"] == ["1.50 (1.10 to –)", "hidden", "0.50 (0.40 to 0.60)"]
-    assert len(go.Figure(exhibit.figure).data) == 2
+    figure = go.Figure(exhibit.figure)
+    assert len(figure.data) == 2
+    assert [note.text for note in figure.layout.annotations] == ([] if kind == "lines" else ["hidden"])
 
 
 def test_every_studys_analyses_and_equation_are_fit_to_show(this_month):
