@@ -8,7 +8,7 @@ from dashboard.site import Site
 from dashboard.viewer import ROLES, Role, Viewer
 
 SIGHTS: dict[Role, str] = {
-    "gp": "One practice's patients at high risk, and why",
+    "gp": "One practice's high-risk patients",
     "hospital": "The patients seen at one hospital",
     "coordinator": "Lists and reviews across a region",
     "manager": "Regions side by side, with no patients",

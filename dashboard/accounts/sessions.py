@@ -2,6 +2,8 @@
 
 import sqlite3
 import time
+from pathlib import Path
+from typing import NoReturn
 
 from dashboard import audit
 from dashboard.access.published import holds_only_simulated_data
@@ -42,6 +44,14 @@ def start_vouched_session(account: Viewer, method: str) -> str:
             return start_session(connection, account, method)
         audit.append(connection, account.username, account.role, "sign-in refused", "disabled")
     raise InputError("This account is disabled. Ask your administrator.")
+
+
+def refuse_without_role(workspace: Path, username: str) -> NoReturn:
+    """Someone whose role was withdrawn also loses the sessions that they opened while they had it."""
+    with database(workspace, write=True) as connection:
+        store.sign_out_everywhere(connection, username)
+        audit.append(connection, username, "", "sign-in refused", "no role")
+    raise InputError("Your organisation gives you no role in Riskboard. Ask your administrator.")
 
 
 def viewer_for(site: Site, token: str | None, *, active: bool = False) -> Viewer | None:

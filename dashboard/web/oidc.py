@@ -11,15 +11,13 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from dashboard import audit
 from dashboard.accounts.claims import account_from, username_from
-from dashboard.accounts.sessions import start_vouched_session
+from dashboard.accounts.sessions import refuse_without_role, start_vouched_session
 from dashboard.accounts.tokens import new_token
 from dashboard.site import OpenIdSettings, Site
 from dashboard.web.responses import enter
 from dashboard.web.signin import sign_in_page
 from scoring.errors import InputError
-from scoring.workspace.database import database
 
 CALLBACK = "/signin/oidc/callback"
 SECONDS_TO_SIGN_IN = 600
@@ -65,13 +63,14 @@ def oidc_routes(site: Site, settings: OpenIdSettings) -> list[Route]:
             claims = await verified_claims(request)
         except Exception:
             log.exception("An OpenID Connect sign-in could not be verified.")
-            return await run_in_threadpool(_refuse, request, site, "", "could not be verified")
+            problem = "Your organisation's sign-in could not be verified. Try again."
+            return await run_in_threadpool(sign_in_page, request, problem)
         return await run_in_threadpool(admit, request, claims)
 
     def admit(request: Request, claims: dict[str, Any]) -> Response:
-        if not (account := account_from(site.workspace, settings, claims)):
-            return _refuse(request, site, username_from(claims), "gave you no role in Riskboard")
         try:
+            if not (account := account_from(site.workspace, settings, claims)):
+                refuse_without_role(site.workspace, username_from(claims))
             token = start_vouched_session(account, "OpenID Connect")
         except InputError as error:
             return sign_in_page(request, str(error))
@@ -85,13 +84,3 @@ def oidc_routes(site: Site, settings: OpenIdSettings) -> list[Route]:
         https_only=site.secure,
     )
     return [Route("/signin/oidc", leave, middleware=[state]), Route(CALLBACK, come_back, middleware=[state])]
-
-
-def _refuse(request: Request, site: Site, username: str, reason: str) -> Response:
-    with database(site.workspace, write=True) as connection:
-        # Someone whose role was withdrawn loses the sessions that they opened while they had it.
-        connection.execute("DELETE FROM sessions WHERE username = ?", (username,))
-        audit.append(connection, username, "", "sign-in refused", "no role" if username else "not verified")
-    return sign_in_page(
-        request, f"Your organisation's sign-in {reason}. Try again, or ask your administrator."
-    )

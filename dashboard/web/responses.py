@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 from urllib.parse import urlencode
 
+from anyio import CapacityLimiter, to_thread
 from jinja2 import Environment, FileSystemLoader
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import HTTPConnection, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
@@ -53,6 +53,9 @@ def render(request: Request, template: str, status: int = 200, **values: Any) ->
 def form_route(handle: Callable[[Request, Form], Response]) -> Callable[[Request], Awaitable[Response]]:
     """Give `handle` the submitted fields, off the event loop, if the form came from one of our pages."""
 
+    # Threads of its own, so that a flood of sign-ins cannot hold up people who are already in.
+    threads = CapacityLimiter(4)
+
     async def endpoint(request: Request) -> Response:
         fields = await request.form(
             max_files=0, max_fields=MOST_FORM_FIELDS, max_part_size=LONGEST_FORM_FIELD
@@ -61,7 +64,7 @@ def form_route(handle: Callable[[Request, Form], Response]) -> Callable[[Request
         expected = request.cookies.get(site_of(request).cookie("form"))
         if not expected or not hmac.compare_digest(expected.encode(), form.get("csrf", "").encode()):
             raise PermissionError("This form has expired. Go back, reload the page and try again.")
-        return await run_in_threadpool(handle, request, form)
+        return await to_thread.run_sync(handle, request, form, limiter=threads)
 
     return endpoint
 
