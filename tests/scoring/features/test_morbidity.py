@@ -122,7 +122,13 @@ def test_an_unmapped_vocabulary_drops_its_inputs_rather_than_showing_a_healthy_p
     source = source_of(tmp_path, diagnoses=[diagnosis("2020-03-01", "84114007", system="snomed")])
     assert source.lacking("condition_heart_failure") == ["diagnoses"]
     assert source.code_coverage == [
-        {"vocabulary": "SNOMED", "rows": 1, "unrecognised": 1, "commonest_unknown": ["84114007"], "commonest_rows": [1]}
+        {
+            "vocabulary": "SNOMED",
+            "rows": 1,
+            "unrecognised": 1,
+            "commonest_unknown": ["84114007"],
+            "commonest_rows": [1],
+        }
     ]
     assert any("left out" in notice for notice in source.notices)
 

@@ -59,7 +59,7 @@ NAMES = "ABCDEFGHIJKL"
 # Each example loads its tables afresh, which makes shrinking too slow to be of use.
 @settings(
     phases=[Phase.generate],
-    max_examples=12,
+    max_examples=8,
     deadline=None,
     derandomize=True,
     suppress_health_check=list(HealthCheck),

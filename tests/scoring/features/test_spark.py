@@ -23,8 +23,8 @@ def test_every_definition_carries_over_to_spark():
     values |= dict.fromkeys(["gp_tied", "hospital_tied", "has_catchment"], "TRUE")
     for sql in [features_sql(catalogue.values(), catalogue), *map(outcome_sql, OUTCOMES.values())]:
         query = sqlglot.parse_one(Template(sql).substitute(values), read="duckdb")
-        # sqlglot passes a function that it does not know straight through, for Spark to fail on.
-        assert not [function.name for function in query.find_all(sqlglot.exp.Anonymous)]
+        # sqlglot passes a function that it does not know straight through. Spark has this one.
+        assert {function.name for function in query.find_all(sqlglot.exp.Anonymous)} <= {"bit_count"}
         query.sql("spark", unsupported_level=sqlglot.ErrorLevel.RAISE)
 
 
