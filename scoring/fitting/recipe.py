@@ -33,8 +33,8 @@ class OutcomeRule(Section):
     """The event: reaching `at_least` of the named outcome or, if given, being in its `top_percent`."""
 
     name: str
-    at_least: int = Field(1, ge=1)
-    top_percent: float | None = Field(None, gt=0, lt=100)
+    at_least: int = Field(default=1, ge=1)
+    top_percent: float | None = Field(default=None, gt=0, lt=100)
 
 
 class Alternative(Section):
@@ -60,9 +60,9 @@ class Recipe(Section):
     require_later_care: bool = False
     outcome: OutcomeRule
     horizon_months: int = Field(ge=1, le=60)
-    lookback_months: int = Field(12, ge=1)
+    lookback_months: int = Field(default=12, ge=1)
     # How long an open cohort may run. Without it, everyone enters on one index date.
-    open_cohort_months: int | None = Field(None, ge=1)
+    open_cohort_months: int | None = Field(default=None, ge=1)
     same_season: bool = False
     refit_each_run: bool = False
 

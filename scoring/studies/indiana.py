@@ -119,7 +119,7 @@ def _traits(fitted: Fitted) -> dict[str, np.ndarray]:
     """Each band and category of the model's inputs, and having any visit of each kind."""
     plan, source = fitted.plan, fitted.cohort.source
     frame = fitted.validation.tested.inputs(plan.spec.names)
-    traits = {}
+    traits: dict[str, np.ndarray] = {}
     for entry in plan.spec.inputs:
         values = frame[entry.name]
         if entry.cuts:

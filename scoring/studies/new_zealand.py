@@ -17,7 +17,7 @@ from scoring.models.predict import predict
 from scoring.models.spec import Input, Spec
 from scoring.studies.coefficients import labelled_terms
 from scoring.studies.sample import draw
-from scoring.studies.tables import CELLS, FN, FP, TN, TP, auc_columns, head_counts, tabulate
+from scoring.studies.tables import CELLS, FN, FP, TN, TP, Row, auc_columns, head_counts, tabulate
 from scoring.validation.accuracy import accuracy
 from scoring.validation.follow_up import follow_up
 from scoring.workspace.analysis import Analysis, Chart
@@ -60,7 +60,7 @@ def variants(fitted: Fitted) -> list[Analysis]:
     sample = draw(fitted.cohort, fitted.target, [name for spec in specs.values() for name in spec.names])
     held = stratified_folds(sample.target.happened.astype(int) + (sample.outcome == 1)) == 0
     training, holdout = sample.where(~held), sample.where(held)
-    rows = []
+    rows: list[Row] = []
     for label, spec in specs.items():
         model = fit(spec, training.frame, training.target, kinds_of(source, spec))
         risk = predict(model, holdout.frame).risk
