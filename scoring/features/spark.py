@@ -76,7 +76,7 @@ class SparkEngine:
     def __init__(self, con: DuckDBPyConnection, lookups: dict[str, pa.Table]) -> None:
         self._session = _session()
         shared = self._session.conf.get(FOLDER_SETTING, None)
-        if shared is None and not self._session.sparkContext.master.startswith("local"):
+        if shared is None and not str(self._session.sparkContext.master).startswith("local"):
             raise InputError(
                 f"On a cluster, give --conf {FOLDER_SETTING}=FOLDER: a folder that every executor mounts."
             )
