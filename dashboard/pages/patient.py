@@ -7,7 +7,6 @@ import streamlit as st
 from dashboard.access import patient_record
 from dashboard.access.clinical import list_models, opening_model, patients_among
 from dashboard.access.patient_record import MOST_FOUND, Record
-from dashboard.charts.patient_words import MARKS, name_of
 from dashboard.context import current_run, current_viewer
 from dashboard.exports import export_link
 from dashboard.markdown import escape
@@ -17,6 +16,7 @@ from dashboard.pages.clinical.controls import audience_of
 from dashboard.pages.clinical.exports import SUMMARY
 from dashboard.pages.clinical.markup import draw
 from dashboard.pages.clinical.review_form import show_review_form
+from dashboard.patient_views.patient_words import MARKS, name_of
 from dashboard.viewer import Viewer
 from scoring.workspace.run import Run
 from scoring.workspace.status import Status

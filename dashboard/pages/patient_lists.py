@@ -7,7 +7,6 @@ import streamlit as st
 
 from dashboard.access import patient_lists, patient_record
 from dashboard.access.patient_lists import PAGE_SIZE, ListRequest, PatientList
-from dashboard.charts import list_words
 from dashboard.choices import pick
 from dashboard.context import current_run, current_viewer
 from dashboard.pages.clinical import controls, trail
@@ -15,6 +14,7 @@ from dashboard.pages.clinical.actions import listen
 from dashboard.pages.clinical.exports import show_list_exports
 from dashboard.pages.clinical.markup import draw
 from dashboard.pages.clinical.review_form import selection_handlers, show_selection
+from dashboard.patient_views import list_words
 from scoring.workspace.lists import SORTS
 from scoring.workspace.population import NOBODY
 

@@ -9,7 +9,6 @@ from dashboard.access import patient_record, worklist
 from dashboard.access.patient_lists import PAGE_SIZE
 from dashboard.access.worklist import PARTS, Progress
 from dashboard.charts.exhibit import Headline, headline_html
-from dashboard.charts.patient_words import cutoff_words, practice_name
 from dashboard.choices import choose, pick
 from dashboard.context import current_run, current_viewer
 from dashboard.pages.clinical import controls, trail
@@ -17,6 +16,7 @@ from dashboard.pages.clinical.actions import Handlers, listen
 from dashboard.pages.clinical.exports import show_worklist_exports
 from dashboard.pages.clinical.markup import draw
 from dashboard.pages.clinical.review_form import selection_handlers, show_selection
+from dashboard.patient_views.patient_words import cutoff_words, practice_name
 from dashboard.viewer import Viewer
 from scoring.workspace.lists import ListQuery
 from scoring.workspace.run import Run

@@ -8,9 +8,9 @@ import streamlit as st
 
 from dashboard.access.clinical import Audience, gps_of, list_models, opening_model
 from dashboard.access.patient_lists import ListRequest
-from dashboard.charts.patient_words import WITHIN_PRACTICE, cutoff_words, model_names, offered_views
 from dashboard.choices import choose, pick
 from dashboard.markdown import escape
+from dashboard.patient_views.patient_words import WITHIN_PRACTICE, cutoff_words, model_names, offered_views
 from dashboard.viewer import Viewer
 from scoring.errors import InputError
 from scoring.workspace.cutoffs import Cutoff

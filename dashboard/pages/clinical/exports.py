@@ -10,10 +10,10 @@ from dashboard.access import patient_lists, patient_record, worklist
 from dashboard.access.clinical import list_models
 from dashboard.access.patient_lists import ListRequest
 from dashboard.access.published import published_run
-from dashboard.charts import list_words
-from dashboard.charts.list_tables import for_paper, for_spreadsheets
-from dashboard.charts.patient_summary import patient_summary
 from dashboard.exports import FORMATS, Export, export_link, exporter
+from dashboard.patient_views import list_words
+from dashboard.patient_views.list_tables import for_paper, for_spreadsheets
+from dashboard.patient_views.patient_summary import patient_summary
 from dashboard.viewer import Viewer
 from scoring.workspace.lists import ListQuery
 from scoring.workspace.run import Run

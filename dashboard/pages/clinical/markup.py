@@ -6,7 +6,7 @@ import streamlit as st
 from jinja2 import Environment, FileSystemLoader
 
 from assets import ASSETS
-from dashboard.charts import patient_words
+from dashboard.patient_views import patient_words
 from scoring.workspace import wording
 
 _TEMPLATES = Environment(

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import streamlit as st
 
 from dashboard.access.patient_record import Record
-from dashboard.charts import explanation
-from dashboard.charts.list_words import cautions
-from dashboard.charts.timeline import timeline
 from dashboard.pages.clinical.markup import draw
 from dashboard.pages.showing import show_exhibit
+from dashboard.patient_views import explanation
+from dashboard.patient_views.list_words import cautions
+from dashboard.patient_views.timeline import timeline
 from scoring.workspace.manifest import ModelEntry
 
 

@@ -9,11 +9,11 @@ import streamlit as st
 from dashboard.access import worklist
 from dashboard.access.patient_record import Record, open_record
 from dashboard.charts.exhibit import listing
-from dashboard.charts.patient_words import change_words, name_of
 from dashboard.context import current_run, current_viewer
 from dashboard.pages.clinical import trail
 from dashboard.pages.clinical.actions import Handlers, last_handled
 from dashboard.pages.clinical.markup import draw
+from dashboard.patient_views.patient_words import change_words, name_of
 from dashboard.reviews.state import STATUSES, Change
 from dashboard.reviews.store import LONGEST_NOTE
 from scoring.errors import InputError

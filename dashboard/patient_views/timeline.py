@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 from dashboard.charts import plots
 from dashboard.charts.exhibit import Exhibit, listing
-from dashboard.charts.patient_words import day, hospital_name
+from dashboard.patient_views.patient_words import day, hospital_name
 from scoring.dates import add_months
 from scoring.workspace.manifest import Manifest
 from scoring.workspace.patients import Row

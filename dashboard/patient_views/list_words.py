@@ -2,7 +2,7 @@
 
 from dashboard.access.patient_lists import ListRequest, PatientList
 from dashboard.charts.exhibit import listing
-from dashboard.charts.patient_words import day, hospital_name, practice_name
+from dashboard.patient_views.patient_words import day, hospital_name, practice_name
 from scoring.workspace.lists import ListQuery
 from scoring.workspace.manifest import Manifest, ModelEntry
 from scoring.workspace.views import VIEWS

@@ -6,18 +6,18 @@ from textwrap import shorten
 import pandas as pd
 
 from dashboard.access.patient_record import Record
-from dashboard.charts import explanation
-from dashboard.charts import patient_words as words
 from dashboard.charts.exhibit import listing
-from dashboard.charts.list_tables import review_in_words, risk_in_words
-from dashboard.charts.list_words import cautions
-from dashboard.charts.timeline import contact_details, kind_of, last_year
 from dashboard.exports import Export
+from dashboard.patient_views import explanation
+from dashboard.patient_views import patient_words as words
+from dashboard.patient_views.list_tables import review_in_words, risk_in_words
+from dashboard.patient_views.list_words import cautions
+from dashboard.patient_views.timeline import contact_details, kind_of, last_year
 from scoring.workspace.manifest import ModelEntry
 from scoring.workspace.wording import standing
 
 # What fits on A4 or Letter.
-MOST_RISKS, MOST_CONTACTS, MOST_EVENTS, MOST_NAMED, LONGEST_NOTE = 6, 5, 3, 14, 280
+MOST_RISKS, MOST_CONTACTS, MOST_EVENTS, MOST_NAMED, LONGEST_NOTE = 5, 4, 3, 12, 200
 
 
 def patient_summary(record: Record, models: Mapping[str, ModelEntry], model_id: str | None) -> Export:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from dashboard.access.patient_record import Input, Score
-from dashboard.charts.patient_words import practice_name
+from dashboard.patient_views.patient_words import practice_name
 from scoring.workspace.manifest import Manifest, ModelEntry
 from scoring.workspace.patients import Row
 from scoring.workspace.reasons import NOT_ABOUT_THE_PATIENT, SMALLEST_REASON

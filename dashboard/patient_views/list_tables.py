@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from dashboard.charts import patient_words as words
+from dashboard.patient_views import patient_words as words
 from dashboard.reviews.state import Review
 from scoring.workspace.manifest import Manifest
 from scoring.workspace.patients import Row

@@ -1,0 +1,67 @@
+"""Working the pages by mouse or by keyboard alone."""
+
+from playwright.sync_api import expect
+
+from tests.browser.harness import settle
+
+MOST_TABS = 200
+# How the focus stands to the target: on it, in its group of options, before it or after it.
+WHERE = """(target) => {
+  const focus = document.activeElement;
+  if (focus === target) return "on";
+  const before = focus.compareDocumentPosition(target) & Node.DOCUMENT_POSITION_FOLLOWING;
+  if (target.closest("[role=radiogroup]")?.contains(focus)) return before ? "ArrowRight" : "ArrowLeft";
+  return before ? "Tab" : "Shift+Tab";
+}"""
+
+
+class Mouse:
+    def __init__(self, page):
+        self.page = page
+
+    def reach(self, target):
+        target.click()
+
+    def press(self, target):
+        settle(self.page)
+        target.click()
+
+    def write(self, target, text):
+        settle(self.page)
+        self.reach(target)
+        self.page.keyboard.type(text)
+
+    def choose(self, label, option):
+        box = self.page.get_by_role("combobox", name=label)
+        settle(self.page)
+        self.reach(box)
+        self.page.keyboard.press("ControlOrMeta+a")
+        self.page.keyboard.type(option)
+        self.take(self.page.get_by_role("option", name=option).first)
+
+    def take(self, option):
+        option.click()
+
+    def go_to(self, title):
+        self.press(self.page.get_by_role("link", name=title, exact=True))
+        expect(self.page).to_have_title(f"{title} · Riskboard")
+
+
+class Keyboard(Mouse):
+    def reach(self, target):
+        for _ in range(MOST_TABS):
+            if (key := target.evaluate(WHERE)) == "on":
+                return
+            self.page.keyboard.press(key)
+        raise AssertionError(f"The keyboard cannot reach {target}.")
+
+    def press(self, target):
+        settle(self.page)
+        self.reach(target)
+        self.page.keyboard.press("Enter" if target.evaluate("each => each.tagName") == "A" else "Space")
+
+    def take(self, option):
+        option.wait_for()
+        if option.get_attribute("data-focused") is None:
+            self.page.keyboard.press("ArrowDown")
+        self.page.keyboard.press("Enter")
