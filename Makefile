@@ -3,6 +3,10 @@ VENV ?= .venv
 EXTRAS ?= test
 BIN = $(VENV)/bin
 
+# Tests run side by side, so threads within each would only fight for the cores.
+test outside: export OPENBLAS_NUM_THREADS = 1
+test outside: export OMP_NUM_THREADS = 1
+
 .PHONY: demo test lint outside wheel bench
 
 demo: $(VENV)/.installed

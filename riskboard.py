@@ -53,6 +53,9 @@ app.add_typer(users, name="users")
 
 def main() -> None:
     os.umask(0o077)  # Everything written holds patient data.
+    # The fits are many and small. Threads inside each gain little, and on a busy machine cost tenfold.
+    for library in ("OPENBLAS", "OMP"):
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
     try:
         app()
     except InputError as error:
