@@ -48,6 +48,8 @@ def detect_encoding(path: Path, past_ascii: bool = False) -> str:
         while sample := stream.read(SAMPLE_BYTES):
             if b"\0" not in sample:
                 sample += stream.readline(MAX_ROW_BYTES)  # Never stop within a character.
+                while b"\x80" <= stream.peek(1)[:1] < b"\xc0":  # A line may outrun that limit.
+                    sample += stream.read(1)
             if b"\0" in sample or not (past_ascii and sample.isascii()):
                 break
     matches = charset_normalizer.from_bytes(

@@ -131,12 +131,14 @@ def _apply(visit: Visit, message: Message) -> None:
     if trigger in CANCELS:
         _cancel(visit, message)
         return
+    if trigger in BOOKINGS and visit.spells:
+        return  # A bed asked for is not yet an admission.
     if not visit.spells:
         ahead = message.admitted and message.admitted > message.happened + DAY
         if trigger in BOOKINGS or (trigger not in ARRIVALS and (setting == "booked" or ahead)):
             visit.waiting = True
         came = trigger in OPENINGS if visit.cancelled else trigger in ARRIVALS or message.discharged
-        if not came and (visit.waiting or trigger in RENUMBERINGS or not (message.admitted or visit.number)):
+        if not came and (visit.waiting or trigger in RENUMBERINGS or not message.admitted):
             return
     if trigger == "A04":
         visit.registered = visit.registered or message.happened

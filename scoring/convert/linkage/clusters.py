@@ -17,19 +17,27 @@ def components(size: int, ones: pd.Series, others: pd.Series) -> pd.Series:
 
 
 def cluster(con: duckdb.DuckDBPyConnection) -> None:
-    """Makes persons(record, person) from links(one, other, sure).
+    """Makes persons(record, person) from links(one, other, apart, named, firm).
 
-    A link that is not sure lacks a first name, so it could lead to either twin. It counts only where it leaves
-    at most one named person in the group.
+    A vague record could join two people through itself. So a group that holds a pair to be kept apart falls
+    back on its firm links, and one that holds two named people gives up its links without a first name.
     """
     [(size,)] = con.execute("SELECT max(record) + 1 FROM records").fetchall()
-    links = con.execute("FROM links").df()
-    sure = components(size, links.one[links.sure], links.other[links.sure])
-    loose = components(size, links.one, links.other)
+    pairs = con.execute("FROM links").df()
+    apart, links = pairs[pairs.apart], pairs[~pairs.apart]
+
+    def groups() -> np.ndarray:
+        return components(size, links.one, links.other).to_numpy()
+
+    group = groups()
+    contradicted = group[apart.one][group[apart.one] == group[apart.other]]
+    links = links[links.firm | ~np.isin(group[links.one], contradicted)]
+
+    group = groups()
+    by_name = components(size, links.one[links.named], links.other[links.named])
     named = con.execute("SELECT unique_id FROM identifiers WHERE strlen(given) > 1").df().unique_id
-    named_people = sure[named].groupby(loose[named]).nunique()
-    doubtful = loose.isin(named_people.index[named_people > 1])
-    con.register(
-        "clustered", loose.mask(doubtful, sure + size).rename("person").rename_axis("record").reset_index()
-    )
+    people = by_name[named].groupby(group[named]).nunique()
+    links = links[links.named | ~np.isin(group[links.one], people.index[people > 1])]
+
+    con.register("clustered", pd.DataFrame({"record": range(size), "person": groups()}))
     con.execute("CREATE TABLE persons AS FROM clustered SEMI JOIN records USING (record)")

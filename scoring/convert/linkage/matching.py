@@ -14,6 +14,7 @@ from scoring.convert.linkage.identifiers import build_identifiers
 
 FEWEST_RECORDS = 100
 LEAST_PROBABILITY = 0.95
+WORTH_CHECKING = 0.001  # Alike enough that a third record might join the two.
 BLOCKS = (
     "national",
     "born given",
@@ -51,19 +52,21 @@ SAME_NUMBER = "coalesce(national_l = national_r, false)"
 NAME_AGREES = f"least(strlen(given_l), strlen(given_r)) > 1 AND ({_alike('given')} OR {CROSSED})"
 BORN_APART = f"NOT ({_slip('born')} OR {DAY_FOR_MONTH})"
 OTHER_NUMBER = "damerau_levenshtein(national_l, national_r) > 2"
+OTHER_NAME = f"given_l <> given_r AND NOT {CROSSED}"
 KEPT_APART = (
-    # Twins share all but a first name, and their national numbers may be consecutive.
-    f"NOT ({NAME_AGREES}) AND NOT prefix(given_l, given_r) AND NOT prefix(given_r, given_l) AND NOT {SAME_NUMBER}",
-    f"given_l <> given_r AND NOT {CROSSED} AND (sex_l <> sex_r OR national_l <> national_r AND born_l = born_r"
-    " AND postcode_l = postcode_r AND family_l = family_r AND sex_l = sex_r)",
-    f"given_l <> given_r AND NOT {CROSSED} AND born_l = born_r AND {OTHER_NUMBER}",
+    # Twins share all but a first name. Their names may rhyme, and their national numbers be consecutive.
+    f"NOT ({NAME_AGREES} OR prefix(given_l, given_r) OR prefix(given_r, given_l) OR {SAME_NUMBER})",
+    f"{OTHER_NAME} AND sex_l <> sex_r",
+    f"{OTHER_NAME} AND national_l <> national_r AND born_l = born_r AND family_l = family_r",
+    f"{OTHER_NAME} AND {OTHER_NUMBER}",
     f"(maybe_twin_l OR maybe_twin_r) AND (given_l = given_r) IS NOT true AND NOT {SAME_NUMBER}",
     f"(multiple_birth_l OR multiple_birth_r) AND NOT ({NAME_AGREES})",
     # A parent and child of one name; a family under one number; namesakes born on one day.
     f"{BORN_APART} AND coalesce({OTHER_NUMBER}, true)",
-    f"{BORN_APART} AND NOT ({NAME_AGREES}) AND (sex_l IS NOT NULL OR NOT {_alike('family')})",
-    f"{OTHER_NUMBER} AND NOT coalesce({_slip('postcode')}, false) AND NOT coalesce(phone_l = phone_r, false)",
+    f"{BORN_APART} AND NOT ({NAME_AGREES})",
+    f"{OTHER_NUMBER} AND NOT coalesce({_slip('postcode')} OR phone_l = phone_r, false)",
 )
+FIRM = f"{SAME_NUMBER} OR given_l = given_r AND born_l = born_r"
 
 
 def link_records(con: duckdb.DuckDBPyConnection, ledger: Ledger) -> None:
@@ -76,8 +79,9 @@ def link_records(con: duckdb.DuckDBPyConnection, ledger: Ledger) -> None:
         return
     apart = " OR ".join(f"coalesce({rule}, false)" for rule in KEPT_APART)
     con.execute(f"""CREATE TABLE links AS
-        SELECT unique_id_l AS one, unique_id_r AS other, coalesce({NAME_AGREES} OR {SAME_NUMBER}, false) AS sure
-        FROM {_likely_pairs(con, comparable)} WHERE NOT ({apart})""")
+        SELECT unique_id_l AS one, unique_id_r AS other, {apart} AS apart,
+            coalesce({NAME_AGREES} OR {SAME_NUMBER}, false) AS named, coalesce({FIRM}, false) AS firm
+        FROM {_likely_pairs(con, comparable)} WHERE apart OR match_probability >= {LEAST_PROBABILITY}""")
     cluster(con)
     [(joined,)] = con.execute("SELECT count(*) - count(DISTINCT person) FROM persons").fetchall()
     ledger.add("records", f"{NOTE}linked to another of the same person", joined)
@@ -97,7 +101,7 @@ def _likely_pairs(con: duckdb.DuckDBPyConnection, records: int) -> str:
         "additional_columns_to_retain": ["multiple_birth", "maybe_twin"],
     }
     linker = Linker(DuckDBAPI(con).register("identifiers"), settings, log_level=None, validate_settings=False)
-    return linker.inference.predict(threshold_match_probability=LEAST_PROBABILITY).physical_name
+    return linker.inference.predict(threshold_match_probability=WORTH_CHECKING).physical_name
 
 
 def _comparison(con: duckdb.DuckDBPyConnection, column: str) -> dict[str, Any]:
