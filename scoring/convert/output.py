@@ -98,8 +98,8 @@ def _refuse_foreign(paths: list[Path], known: set[str]) -> None:
     for path in paths:
         if path.exists() and not _is_ours(path, known):
             raise InputError(
-                f"{path} was not written by `riskboard convert`, or has been edited since. Name another folder, "
-                f"or rename it: as {path.stem}-own.csv it would be read along with the converted table."
+                f"{path} was not written by `riskboard convert`, or has been edited since. Name another "
+                f"folder, or rename it: as {path.stem}-own.csv it is read along with the converted table."
             )
 
 

@@ -62,7 +62,8 @@ def stage_resources(con: duckdb.DuckDBPyConnection, source: Path, ledger: Ledger
     for spool in (*spools.values(), aliases):
         spool.flush()
     for kind in READERS:
-        con.execute(f"""UPDATE {kind} SET outcome = '{LEFT_OUT}a repeat or an earlier version' WHERE rowid IN (
+        con.execute(f"""UPDATE {kind} SET outcome = '{LEFT_OUT}a repeat or an earlier version'
+            WHERE rowid IN (
             SELECT rowid FROM {kind} WHERE id IS NOT NULL
             QUALIFY row_number() OVER (PARTITION BY id ORDER BY version DESC NULLS LAST, rowid DESC) > 1)""")
     own = " UNION ALL ".join(

@@ -60,9 +60,11 @@ def _merge_patients(con: duckdb.DuckDBPyConnection, ledger: Ledger) -> None:
     into = dict(
         con.execute(f"""WITH patients AS (FROM aliases WHERE kind = 'Patient')
             SELECT old, min(new) FROM (
-                SELECT l.id AS old, p.id AS new FROM ({linked.format("replaced_by")}) l JOIN patients p USING (alias)
+                SELECT l.id AS old, p.id AS new FROM ({linked.format("replaced_by")}) l JOIN patients p USING
+                    (alias)
                 UNION ALL
-                SELECT coalesce(p.id, alias), l.id FROM ({linked.format("replaces")}) l LEFT JOIN patients p USING (alias))
+                SELECT coalesce(p.id, alias), l.id FROM ({linked.format("replaces")}) l
+                LEFT JOIN patients p USING (alias))
             WHERE old <> new GROUP BY ALL""").fetchall()
     )
     merged = Spool(con, "merged", ("id", "patient_id"))
@@ -82,7 +84,8 @@ def _merge_patients(con: duckdb.DuckDBPyConnection, ledger: Ledger) -> None:
 def _sift(con: duckdb.DuckDBPyConnection, ledger: Ledger) -> None:
     con.execute(f"""UPDATE Condition c SET encounter = e.id FROM (
             SELECT a.id AS condition, arg_min(l.id, (date, l.id)) AS id
-            FROM (SELECT id, date, unnest(string_split(conditions, '{LIST}')) AS alias FROM usable_Encounter) l
+            FROM (SELECT id, date, unnest(string_split(conditions, '{LIST}')) AS alias
+            FROM usable_Encounter) l
             JOIN aliases a ON a.kind = 'Condition' AND a.alias = l.alias GROUP BY ALL) e
         WHERE c.encounter IS NULL AND c.id = e.condition""")
     for kind in EVENTS[1:]:
@@ -141,13 +144,16 @@ def _people(con: duckdb.DuckDBPyConnection) -> None:
     con.execute(f"""CREATE TABLE out_patients AS
         WITH seen AS (
             SELECT patient_id, left(max(coalesce("end", date)), 10) AS last,
-                left(max(coalesce("end", date)) FILTER (died IS NOT NULL), 10) AS died FROM visits GROUP BY ALL)
+                left(max(coalesce("end", date)) FILTER (died IS NOT NULL), 10) AS died FROM visits
+                GROUP BY ALL)
         SELECT patient_id, {details}, arg_min(d.name, {own_first}) AS usual_gp,
-            arg_min(coalesce(o.id, p.manager, CASE WHEN d.id IS NULL THEN p.practice END), {own_first}) AS practice,
+            arg_min(coalesce(o.id, p.manager, CASE WHEN d.id IS NULL THEN p.practice END), {own_first})
+                AS practice,
             coalesce(min(death_date), min(died), CASE WHEN count(dead) > 0
                 THEN coalesce(min(last), min(birth_date), (SELECT min(last) FROM seen)) END) AS death_date
         FROM survivors s LEFT JOIN usable_Patient p USING (id) LEFT JOIN seen USING (patient_id)
-        LEFT JOIN usable_Practitioner d ON d.id = p.doctor LEFT JOIN usable_Organization o ON o.id = p.practice
+        LEFT JOIN usable_Practitioner d ON d.id = p.doctor LEFT JOIN usable_Organization o
+            ON o.id = p.practice
         GROUP BY patient_id;
 
         CREATE VIEW sites AS

@@ -16,7 +16,8 @@ from scoring.convert.ledger import LEFT_OUT, NOTE, USED, Ledger
 from scoring.convert.streams import BATCH_ROWS, Spool
 
 ABOUT_A_VISIT = f"""coalesce(trigger IN {TRIGGERS} AND patient_class IS DISTINCT FROM 'N'
-    AND (trigger <> 'A08' OR coalesce(visit, account, admitted::VARCHAR, patient_class) IS NOT NULL), false)"""
+    AND (trigger <> 'A08' OR coalesce(visit, account, admitted::VARCHAR, patient_class) IS NOT NULL),
+        false)"""
 
 
 def build_spells(con: duckdb.DuckDBPyConnection, ledger: Ledger) -> None:
@@ -60,7 +61,8 @@ def _messages(con: duckdb.DuckDBPyConnection) -> Iterator[Message]:
     with con.cursor() as cursor:
         cursor.execute(f"""SELECT record, trigger, coalesce(occurred, moment),
                 coalesce(nullif(visit, '{DELETED}'), nullif(account, '{DELETED}')), upper(patient_class),
-                upper(admission_type), disposition, admitted, discharged, undischarged, priors, {", ".join(DETAILS)}
+                upper(admission_type), disposition, admitted, discharged, undischarged, priors,
+                    {", ".join(DETAILS)}
             FROM filed WHERE {ABOUT_A_VISIT} ORDER BY record, turn""")
         while rows := cursor.fetchmany(BATCH_ROWS):
             for row in rows:

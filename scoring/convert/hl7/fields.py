@@ -24,7 +24,7 @@ class Syntax:
         ):
             raise UnreadableError("a header that declares no delimiters")
         # A delimiter that is not declared is given as a line end, which no field holds.
-        self.component, self.repetition, self.escape, self.subcomponent = marks.ljust(4, "\n")[:4]
+        self.component, self.repetition, self.escape, self.subcomponent = list(marks.ljust(4, "\n"))[:4]
         self._sequence = re.compile("{0}([^{0}]*){0}".format(re.escape(self.escape)))
         self._meanings = {
             **{"F": self.field, "S": self.component, "R": self.repetition, "E": self.escape},

@@ -10,12 +10,13 @@ MOVES = ("A44", "A45")
 
 
 def apply_merges(con: duckdb.DuckDBPyConnection) -> None:
-    """Makes numbers(number, facility, record_number, first_seen, record, retired): merged numbers share a record."""
+    """Makes `numbers`, in which merged record numbers share a `record`, and `filed`: messages with it."""
     con.execute(f"""CREATE TABLE priors AS
         SELECT trigger, facility, turn, moment, part[1] AS target, nullif(part[2], '') AS prior,
             nullif(part[3], '') AS account, nullif(part[4], '') AS visit
         FROM (SELECT *, string_split(item, '{PART}') AS part
-            FROM (SELECT *, unnest(string_split(priors, '{ITEM}')) AS item FROM messages WHERE priors IS NOT NULL))
+            FROM (SELECT *, unnest(string_split(priors, '{ITEM}')) AS item FROM messages
+            WHERE priors IS NOT NULL))
         WHERE prior <> target AND target <> '';
 
         CREATE TABLE numbers AS
@@ -26,7 +27,8 @@ def apply_merges(con: duckdb.DuckDBPyConnection) -> None:
 
         CREATE TABLE merges AS SELECT old.number AS old, new.number AS new, turn FROM priors p
         JOIN numbers old ON (old.facility, old.record_number) = (p.facility, prior)
-        JOIN numbers new ON (new.facility, new.record_number) = (p.facility, target) WHERE trigger IN {MERGES};
+        JOIN numbers new ON (new.facility, new.record_number) = (p.facility, target)
+        WHERE trigger IN {MERGES};
 
         UPDATE messages m SET record_number = target, family = NULL, given = NULL, birth_date = NULL,
             birth_year = NULL, sex = NULL, national_number = NULL, phone = NULL, ethnicity = NULL

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import duckdb
 
-from scoring.convert.hl7.events import DELETED, Event, read_event
+from scoring.convert.hl7.events import DELETED, PART, Event, read_event
 from scoring.convert.hl7.fields import UnreadableError
 from scoring.convert.hl7.framing import split_messages
 from scoring.convert.ledger import LEFT_OUT, NOTE, READ, SET_ASIDE, Ledger
@@ -28,8 +28,10 @@ def stage_messages(con: duckdb.DuckDBPyConnection, source: Path, ledger: Ledger)
     con.execute(f"""CREATE TABLE timed AS
         SELECT * REPLACE ({times}, {_time("died")}::DATE AS died, {_time("birth_date")}::DATE AS birth_date),
             try_cast(regexp_extract(birth_date, '^(\\d{{4}})(\\d\\d)?$', 1) AS INT) AS birth_year,
-            birth_date <> '{DELETED}' AND {_time("birth_date")} IS NULL AND birth_year IS NULL AS bad_birth_date,
-            died <> '{DELETED}' AS death_given, discharged = '{DELETED}' AS undischarged, {garbled} AS garbled,
+            birth_date <> '{DELETED}' AND {_time("birth_date")} IS NULL
+                AND birth_year IS NULL AS bad_birth_date,
+            died <> '{DELETED}' AS death_given, discharged = '{DELETED}' AS undischarged,
+                {garbled} AS garbled,
             hash({content}, if(recorded IS NULL, sent, NULL)) AS content
         FROM events;
         DROP TABLE events;
@@ -38,7 +40,8 @@ def stage_messages(con: duckdb.DuckDBPyConnection, source: Path, ledger: Ledger)
             WHEN processing IN ('T', 'D') AND (SELECT bool_or(processing = 'P') FROM timed)
                 THEN '{LEFT_OUT}training or debugging'
             WHEN garbled THEN '{SET_ASIDE}an unreadable time in PV1-44 or PV1-45'
-            WHEN coalesce(recorded, sent, occurred, admitted) IS NULL THEN '{SET_ASIDE}no readable time in MSH-7'
+            WHEN coalesce(recorded, sent, occurred, admitted) IS NULL
+                THEN '{SET_ASIDE}no readable time in MSH-7'
             WHEN row_number() OVER (PARTITION BY record_number, content ORDER BY sent, rowid) > 1
                 THEN '{LEFT_OUT}a repeat' END AS outcome
         FROM timed""")
@@ -48,12 +51,14 @@ def stage_messages(con: duckdb.DuckDBPyConnection, source: Path, ledger: Ledger)
     con.execute(f"""CREATE TABLE messages AS
         WITH named AS (SELECT sender, record_number, min(facility) AS usual FROM timed
             GROUP BY ALL HAVING min(facility) = max(facility))
-        SELECT t.* REPLACE (coalesce(facility, usual, t.sender, 'Unknown') AS facility),
+        SELECT t.* REPLACE (coalesce(facility, n.usual, old.usual, t.sender, 'Unknown') AS facility),
             coalesce(recorded, sent, occurred, admitted) AS moment,
             row_number() OVER (ORDER BY coalesce(recorded, sent, occurred, admitted), sent,
                 list_position({USUAL_ORDER}, trigger), content) AS turn
         FROM (FROM timed WHERE rowid IN (SELECT id FROM judged WHERE outcome IS NULL)) t
-        LEFT JOIN named n ON n.sender IS NOT DISTINCT FROM t.sender AND n.record_number = t.record_number;
+        LEFT JOIN named n ON n.sender IS NOT DISTINCT FROM t.sender AND n.record_number = t.record_number
+        LEFT JOIN named old ON old.sender IS NOT DISTINCT FROM t.sender
+            AND old.record_number = split_part(priors, '{PART}', 2);
         DROP TABLE timed; DROP TABLE judged""")
     [(rows, example)] = con.execute(
         f"SELECT count(*), min({PLACE}) FROM messages WHERE bad_birth_date"
@@ -88,7 +93,8 @@ def _read(con: duckdb.DuckDBPyConnection, source: Path, ledger: Ledger) -> None:
 
 def _time(column: str) -> str:
     """The clock time as written, to the day at least. As in the tables, an offset is dropped, not applied."""
-    plain = f"regexp_replace(trim({column}), '^(\\d{{4}})-(\\d\\d)-(\\d\\d)[T ]?(\\d*):?(\\d*):?', '\\1\\2\\3\\4\\5')"
-    digits = f"regexp_extract({plain}, '^(\\d{{8}}(?:\\d\\d){{0,3}})(?:[-+.Z]|$)', 1)"
-    written = f"CASE WHEN strlen({column}) IN (8, 12, 14) AND try_cast({column} AS UBIGINT) IS NOT NULL THEN {column} ELSE {digits} END"
+    iso = r"^(\d{4})-(\d\d)-(\d\d)[T ]?(\d*):?(\d*):?"
+    plain = rf"regexp_replace(trim({column}), '{iso}', '\1\2\3\4\5')"
+    written = rf"""CASE WHEN strlen({column}) IN (8, 12, 14) AND try_cast({column} AS UBIGINT) NOTNULL
+        THEN {column} ELSE regexp_extract({plain}, '^(\d{{8}}(?:\d\d){{0,3}})(?:[-+.Z]|$)', 1) END"""
     return f"try_strptime(rpad({written}, 14, '0'), '%Y%m%d%H%M%S')"

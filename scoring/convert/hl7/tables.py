@@ -75,11 +75,13 @@ def _people(con: duckdb.DuckDBPyConnection) -> None:
 def _encounters(con: duckdb.DuckDBPyConnection, ledger: Ledger) -> None:
     con.execute(f"""CREATE TABLE visits AS
         SELECT patient_id, facility AS hospital, s.* REPLACE (start::TIMESTAMP AS start),
-            facility || ':' || coalesce(visit, setting || '@' || strftime(start::TIMESTAMP, '%Y%m%d%H%M')) AS encounter_id
+            facility || ':' || coalesce(visit, setting || '@' || strftime(start::TIMESTAMP, '%Y%m%d%H%M'))
+                AS encounter_id
         FROM spells s JOIN ids ON ids.record = s.record::INT
         JOIN (SELECT DISTINCT record, facility FROM numbers) f ON f.record = ids.record;
 
-        CREATE VIEW out_encounters AS SELECT patient_id, encounter_id, start, "end", setting, urgency, age, hospital,
+        CREATE VIEW out_encounters AS SELECT patient_id, encounter_id, start, "end", setting, urgency, age,
+            hospital,
             specialty, referral, coalesce(complaint, reason) AS chief_complaint, postcode FROM visits;
 
         CREATE TABLE coded AS
@@ -91,8 +93,10 @@ def _encounters(con: duckdb.DuckDBPyConnection, ledger: Ledger) -> None:
         CREATE VIEW out_diagnoses AS FROM coded WHERE system IS DISTINCT FROM 'local';
 
         CREATE VIEW out_observations AS
-        SELECT patient_id, start::DATE AS date, 'smoking' AS name, smoking AS value FROM visits WHERE smoking NOTNULL
-        UNION SELECT patient_id, start::DATE, 'bmi', bmi FROM visits WHERE try_cast(bmi AS DOUBLE) BETWEEN 8 AND 150;
+        SELECT patient_id, start::DATE AS date, 'smoking' AS name, smoking AS value FROM visits
+        WHERE smoking NOTNULL
+        UNION SELECT patient_id, start::DATE, 'bmi', bmi FROM visits WHERE try_cast(bmi AS DOUBLE) BETWEEN 8
+            AND 150;
 
         CREATE VIEW out_hospitals AS SELECT facility AS id, arg_max(facility_postcode, turn) AS postcode
         FROM messages WHERE facility_postcode <> '{DELETED}' GROUP BY ALL""")

@@ -212,7 +212,8 @@ def _set_times(visit: Visit, spell: Spell, message: Message) -> None:
     elif message.trigger == "A07":
         if spell.setting == "inpatient":
             spell.end = spell.end or message.happened
-    elif end := message.discharged or (message.trigger == "A03" and (spell.end or message.happened)):
-        # A stay's messages may still carry the time at which the patient left the ED.
-        if spell is first or message.trigger == "A03" or (end > spell.start and end != first.end):
-            spell.end = end
+    elif message.trigger == "A03":
+        spell.end = message.discharged or spell.end or message.happened
+    # A stay's updates may still carry the time at which the patient left the ED.
+    elif (end := message.discharged) and (spell is first or (end > spell.start and end != first.end)):
+        spell.end = end

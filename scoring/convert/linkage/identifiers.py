@@ -35,7 +35,8 @@ def build_identifiers(con: duckdb.DuckDBPyConnection) -> int:
 
     [(count,)] = con.execute(rf"""CREATE TABLE identifiers AS
         WITH plain AS (
-            SELECT record AS unique_id, {letters("given")} AS g, {letters("family")} AS f, sex, multiple_birth,
+            SELECT record AS unique_id, {letters("given")} AS g, {letters("family")} AS f, sex,
+                multiple_birth,
                 strftime(birth_date, '%Y%m%d') AS b,
                 regexp_replace(upper(replace(postcode, ' ', '')), '^(\d{{5}})-?\d{{4}}$', '\1') AS p,
                 right(regexp_replace(phone, '\D', '', 'g'), 10) AS t,
@@ -44,7 +45,8 @@ def build_identifiers(con: duckdb.DuckDBPyConnection) -> int:
             FROM records),
         cleaned AS (
             SELECT unique_id, sex, multiple_birth,
-                CASE WHEN NOT nameless AND g NOT IN {NO_NAMES} AND NOT regexp_matches(g, '{NEWBORN}') THEN g END AS given,
+                CASE WHEN NOT nameless AND g NOT IN {NO_NAMES} AND NOT regexp_matches(g, '{NEWBORN}')
+                    THEN g END AS given,
                 CASE WHEN NOT nameless AND f NOT IN {NO_NAMES} THEN f END AS family,
                 CASE WHEN b NOT IN {NO_BIRTH_DATES} THEN b END AS born,
                 CASE WHEN NOT regexp_full_match(p, '0*|9{{5,}}|ZZ99.*|UNK.*') THEN p END AS postcode,
@@ -54,7 +56,8 @@ def build_identifiers(con: duckdb.DuckDBPyConnection) -> int:
         shared AS (
             SELECT national FROM cleaned WHERE national IS NOT NULL GROUP BY ALL
             HAVING count(DISTINCT born) > 4
-                OR least(count(DISTINCT born), count(DISTINCT left(family, 2)), count(DISTINCT left(given, 2))) > 2)
+                OR least(count(DISTINCT born), count(DISTINCT left(family, 2)),
+                    count(DISTINCT left(given, 2))) > 2)
         SELECT * REPLACE (CASE WHEN national NOT IN (FROM shared) THEN national END AS national) FROM cleaned
         WHERE coalesce(given, family, national) IS NOT NULL AND coalesce(born, national, phone) IS NOT NULL
         """).fetchall()

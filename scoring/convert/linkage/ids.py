@@ -40,7 +40,8 @@ def assign_ids(con: duckdb.DuckDBPyConnection, workspace: Path) -> None:
             QUALIFY row_number() OVER (PARTITION BY anchor ORDER BY digest <> anchor, seniority) = 1),
         claims AS (
             SELECT person, anchor, seniority, 0 AS fresh FROM heirs UNION ALL
-            SELECT person, if(digest IN (SELECT anchor FROM heirs), left(sha256(digest), 32), digest), seniority, 1
+            SELECT person, if(digest IN (SELECT anchor FROM heirs), left(sha256(digest), 32), digest),
+                seniority, 1
             FROM members)
         SELECT person, anchor FROM claims
         QUALIFY row_number() OVER (PARTITION BY person ORDER BY fresh, seniority) = 1;
@@ -54,5 +55,6 @@ def remember_ids(con: duckdb.DuckDBPyConnection, workspace: Path) -> None:
     with TemporaryDirectory(prefix=".linkage-", dir=workspace) as folder:
         draft = Path(folder) / ANCHORS_FILE
         con.execute(f"""COPY (SELECT digest, anchor FROM members JOIN anchors USING (person)
-            UNION ALL FROM remembered ANTI JOIN members USING (digest) ORDER BY digest) TO {literal(draft)}""")
+            UNION ALL FROM remembered ANTI JOIN members USING (digest)
+                ORDER BY digest) TO {literal(draft)}""")
         draft.replace(workspace / ANCHORS_FILE)

@@ -106,7 +106,8 @@ def _likely_pairs(con: duckdb.DuckDBPyConnection, records: int) -> str:
 
 def _comparison(con: duckdb.DuckDBPyConnection, column: str) -> dict[str, Any]:
     [(chance,)] = con.execute(f"""SELECT (sum(n * (n - 1)) + 1) / (sum(n) * (sum(n) - 1) + 2)
-        FROM (SELECT count(*) AS n FROM identifiers WHERE {column} IS NOT NULL GROUP BY {column})""").fetchall()
+        FROM (SELECT count(*) AS n FROM identifiers WHERE {column} IS NOT NULL
+        GROUP BY {column})""").fetchall()
     chance = min(chance or 0.5, 0.99)
     equal, lesser = AGREEMENTS[column]
     levels = [(f"{column}_l = {column}_r", equal, chance)]

@@ -38,7 +38,7 @@ def describe_concepts(con: duckdb.DuckDBPyConnection) -> None:
 
 
 def conditions_query(con: duckdb.DuckDBPyConnection) -> str:
-    """The source's ICD code where there is one, which the code lists know best; else the standard concept's."""
+    """The source's code where it is ICD, which the code lists know best; else the standard concept's."""
     value = "upper(condition_source_value)"
     # With no source concept, only shapes can tell ICD from local codes or ICPC, so the whole column decides.
     [(icd10, icd9)] = con.execute(rf"""
@@ -54,7 +54,8 @@ def conditions_query(con: duckdb.DuckDBPyConnection) -> str:
         AND ({value} < 'A' OR NOT {bool(icd10)} OR condition_start_date < '2015-10-01')"""
     return f"""SELECT c.*, CASE WHEN source.system <> 'snomed' THEN [source.system, source.concept_code]
             WHEN any_source.concept_id IS NULL AND {old} THEN ['icd9', {value}]
-            WHEN any_source.concept_id IS NULL AND {bool(icd10)} AND regexp_full_match({value}, '{ICD10_SHAPE}')
+            WHEN any_source.concept_id IS NULL AND {bool(icd10)}
+                AND regexp_full_match({value}, '{ICD10_SHAPE}')
                 THEN ['icd10', {value}]
             WHEN standard.system IS NOT NULL THEN [standard.system, standard.concept_code]
             WHEN source.system IS NOT NULL THEN [source.system, source.concept_code]
@@ -68,10 +69,12 @@ def conditions_query(con: duckdb.DuckDBPyConnection) -> str:
 DRUGS = f"""
     WITH classes AS (
         SELECT descendant_concept_id AS drug_concept_id, min(concept_code) AS atc FROM concept_ancestor
-        JOIN concepts ON concept_id = ancestor_concept_id WHERE vocabulary_id = 'ATC' AND strlen(concept_code) = 7
+        JOIN concepts ON concept_id = ancestor_concept_id WHERE vocabulary_id = 'ATC'
+            AND strlen(concept_code) = 7
         GROUP BY ALL HAVING count(DISTINCT concept_code) = 1)
     SELECT d.*, CASE WHEN source.vocabulary_id = 'ATC' THEN source.concept_code
-            WHEN regexp_full_match(drug_source_value, '{ATC_SHAPE}') THEN drug_source_value ELSE atc END AS code,
+            WHEN regexp_full_match(drug_source_value, '{ATC_SHAPE}') THEN drug_source_value
+                ELSE atc END AS code,
         coalesce(standard.concept_name, source.concept_name,
             CASE WHEN regexp_matches(drug_source_value, '\\pL{{3}}') THEN drug_source_value END) AS name
     FROM drug_exposure d LEFT JOIN classes USING (drug_concept_id)
@@ -80,7 +83,7 @@ DRUGS = f"""
 
 
 def findings_query(table: str) -> str:
-    """BMI and smoking, which sites file under MEASUREMENT or OBSERVATION; and ICD codes filed under the latter."""
+    """BMI and smoking, which sites file under either table, and ICD codes filed as observations."""
     concept = f"{table}_concept_id"
     asked = f"({concept} = '{SMOKING_CONCEPT}' OR {table}_source_value = '{vocabulary.SMOKING_LOINC}')"
     source = "observation_source_concept_id" if table == "observation" else "NULL"
@@ -89,22 +92,26 @@ def findings_query(table: str) -> str:
                 AND value_as_number BETWEEN 8 AND 150 THEN value_as_number END AS bmi,
             coalesce(CASE WHEN {asked} THEN answer.status END, finding.status) AS smoking
         FROM {table} t
-        LEFT JOIN (FROM concepts JOIN smoking ON code = concept_code) finding ON finding.concept_id = {concept}
-        LEFT JOIN (FROM concepts JOIN smoking ON code = concept_code) answer ON answer.concept_id = value_as_concept_id
+        LEFT JOIN (FROM concepts JOIN smoking ON code = concept_code) finding
+            ON finding.concept_id = {concept}
+        LEFT JOIN (FROM concepts JOIN smoking ON code = concept_code) answer
+            ON answer.concept_id = value_as_concept_id
         LEFT JOIN (FROM coded WHERE system <> 'snomed') icd ON icd.concept_id = {source}"""
 
 
 def build_clinical(con: duckdb.DuckDBPyConnection) -> None:
     findings = " UNION ".join(
-        f"SELECT person_id AS patient_id, {table}_date::DATE AS date, '{name}' AS name, {name}::VARCHAR AS value "
-        f"FROM usable_{table} WHERE {name} IS NOT NULL"
+        f"SELECT person_id AS patient_id, {table}_date::DATE AS date, '{name}' AS name, "
+        f"{name}::VARCHAR AS value FROM usable_{table} WHERE {name} IS NOT NULL"
         for table in ("measurement", "observation")
         for name in ("bmi", "smoking")
     )
     con.execute(f"""CREATE VIEW out_diagnoses AS
-        SELECT person_id AS patient_id, condition_start_date::DATE AS date, coding[2] AS code, coding[1] AS system,
+        SELECT person_id AS patient_id, condition_start_date::DATE AS date, coding[2] AS code,
+            coding[1] AS system,
             visit_occurrence_id AS encounter_id,
-            CASE WHEN condition_status_concept_id IN {PRIMARY} OR condition_type_concept_id IN {PRIMARY} THEN true
+            CASE WHEN condition_status_concept_id IN {PRIMARY} OR condition_type_concept_id IN {PRIMARY}
+                THEN true
                 WHEN condition_status_concept_id IN {SECONDARY} OR condition_type_concept_id IN {SECONDARY}
                 THEN false END AS "primary"
         FROM usable_condition_occurrence UNION ALL
@@ -113,13 +120,15 @@ def build_clinical(con: duckdb.DuckDBPyConnection) -> None:
 
         CREATE VIEW out_prescriptions AS
         SELECT person_id AS patient_id, drug_exposure_start_date::DATE AS date, code, name, cost,
-            CASE WHEN refills > 0 OR days_supply >= {LONG_TERM_DAYS} THEN true WHEN days_supply > 0 THEN false END
+            CASE WHEN refills > 0 OR days_supply >= {LONG_TERM_DAYS} THEN true WHEN days_supply > 0
+                THEN false END
                 AS long_term
         FROM usable_drug_exposure LEFT JOIN (SELECT event AS drug_exposure_id, round(sum(amount), 2) AS cost
             FROM costs WHERE domain = 'drug' GROUP BY ALL) USING (drug_exposure_id);
 
         CREATE VIEW out_procedures AS
-        SELECT person_id AS patient_id, procedure_date::DATE AS date, coalesce(a.kind, b.kind, 'other') AS kind
+        SELECT person_id AS patient_id, procedure_date::DATE AS date,
+            coalesce(a.kind, b.kind, 'other') AS kind
         FROM usable_procedure_occurrence LEFT JOIN procedure_kinds a ON a.concept_id = procedure_concept_id
         LEFT JOIN procedure_kinds b ON b.concept_id = procedure_source_concept_id;
 

@@ -20,12 +20,15 @@ def build_people(con: duckdb.DuckDBPyConnection, ledger: Ledger) -> None:
     races = " ".join(f"WHEN '{concept}' THEN '{name}'" for concept, name in RACES.items())
     con.execute(f"""CREATE TABLE out_patients AS
         WITH deaths AS (
-            SELECT person_id, min(coalesce(death_date, death_datetime))::DATE AS died FROM death GROUP BY ALL),
-        seen AS (SELECT patient_id AS person_id, max(coalesce("end", start))::DATE AS last FROM visits GROUP BY ALL)
+            SELECT person_id, min(coalesce(death_date, death_datetime))::DATE AS died FROM death
+            GROUP BY ALL),
+        seen AS (SELECT patient_id AS person_id, max(coalesce("end", start))::DATE AS last FROM visits
+        GROUP BY ALL)
         SELECT person_id AS patient_id,
             coalesce(try(make_date(year_of_birth::INT, month_of_birth::INT, day_of_birth::INT)),
                 try(make_date(year_of_birth::INT, month_of_birth::INT, 15)),
-                CASE WHEN year_of_birth IS NULL OR year(birth_datetime) = year_of_birth AND dayofyear(birth_datetime) > 1
+                CASE WHEN year_of_birth IS NULL OR year(birth_datetime) = year_of_birth
+                    AND dayofyear(birth_datetime) > 1
                     THEN birth_datetime::DATE END) AS birth_date,
             CASE WHEN birth_date IS NULL AND year_of_birth BETWEEN 1880 AND 2200 THEN year_of_birth::INT END
                 AS birth_year,
@@ -33,8 +36,10 @@ def build_people(con: duckdb.DuckDBPyConnection, ledger: Ledger) -> None:
                 WHEN lower(gender_source_value) IN ('f', 'female') THEN 'female'
                 WHEN lower(gender_source_value) IN ('m', 'male') THEN 'male' END AS sex,
             CASE WHEN ethnicity_concept_id = '{HISPANIC}' THEN 'Hispanic or Latino'
-                ELSE coalesce(CASE race_concept_id {races} END, concept_name, race_source_value) END AS ethnicity,
-            person_source_value AS record_number, nullif(care_site_id, '0') AS practice, provider_name AS usual_gp,
+                ELSE coalesce(CASE race_concept_id {races} END, concept_name, race_source_value) END
+                    AS ethnicity,
+            person_source_value AS record_number, nullif(care_site_id, '0') AS practice,
+                provider_name AS usual_gp,
             zip AS postcode, coalesce(county, state) AS region,
             CASE WHEN deaths.person_id IS NOT NULL THEN coalesce(died, last, (SELECT max(last) FROM seen)) END
                 AS death_date
@@ -42,7 +47,8 @@ def build_people(con: duckdb.DuckDBPyConnection, ledger: Ledger) -> None:
         LEFT JOIN concepts ON concept_id = race_concept_id
         LEFT JOIN deaths USING (person_id) LEFT JOIN seen USING (person_id);
 
-        CREATE VIEW sites AS SELECT care_site_id AS id, care_site_name AS name, coalesce(county, state) AS region,
+        CREATE VIEW sites AS SELECT care_site_id AS id, care_site_name AS name,
+            coalesce(county, state) AS region,
             zip AS postcode, latitude, longitude FROM care_site LEFT JOIN locations USING (location_id);
         CREATE VIEW out_practices AS FROM sites WHERE id IN (SELECT practice FROM out_patients);
         CREATE VIEW out_hospitals AS FROM sites WHERE id IN (SELECT hospital FROM out_encounters)""")
@@ -61,10 +67,13 @@ def _registrations(con: duckdb.DuckDBPyConnection, ledger: Ledger) -> None:
         dated AS (
             SELECT patient_id, practice, last, period_type_concept_id AS type,
                 observation_period_start_date::DATE AS start, observation_period_end_date::DATE AS until,
-                until = max(until) OVER (PARTITION BY patient_id) AS final, until = max(until) OVER () AS current
-            FROM usable_observation_period JOIN out_patients ON patient_id = person_id LEFT JOIN seen USING (patient_id))
+                until = max(until) OVER (PARTITION BY patient_id) AS final,
+                    until = max(until) OVER () AS current
+            FROM usable_observation_period JOIN out_patients ON patient_id = person_id
+            LEFT JOIN seen USING (patient_id))
         SELECT *, final AND NOT current AND coalesce(type, '') NOT IN {ENROLMENT_TYPES} AND (
-            type = '{ENCOUNTER_TYPE}' OR avg((until <= last)::INT) FILTER (final) OVER (PARTITION BY type) > 0.5)
+            type = '{ENCOUNTER_TYPE}' OR avg((until <= last)::INT) FILTER (final)
+                OVER (PARTITION BY type) > 0.5)
             AS inferred
         FROM dated;
 

@@ -21,20 +21,22 @@ COLUMNS = {
     "person": "*person_id gender_concept_id year_of_birth month_of_birth day_of_birth birth_datetime "
     "race_concept_id ethnicity_concept_id location_id provider_id care_site_id person_source_value "
     "gender_source_value race_source_value",
-    "visit_occurrence": "*person_id *visit_occurrence_id *visit_start_date visit_concept_id visit_start_datetime "
-    "visit_end_date visit_end_datetime provider_id care_site_id visit_source_concept_id admitted_from_concept_id "
-    "discharged_to_concept_id",
-    "visit_detail": "*visit_occurrence_id visit_detail_concept_id visit_detail_start_date visit_detail_end_date",
-    "condition_occurrence": "*person_id *condition_start_date condition_concept_id condition_type_concept_id "
-    "condition_status_concept_id visit_occurrence_id condition_source_value condition_source_concept_id",
-    "drug_exposure": "*person_id *drug_exposure_start_date drug_exposure_id drug_concept_id refills days_supply "
-    "drug_source_value drug_source_concept_id",
+    "visit_occurrence": "*person_id *visit_occurrence_id *visit_start_date visit_concept_id "
+    "visit_start_datetime visit_end_date visit_end_datetime provider_id care_site_id "
+    "visit_source_concept_id admitted_from_concept_id discharged_to_concept_id",
+    "visit_detail": "*visit_occurrence_id visit_detail_concept_id visit_detail_start_date "
+    "visit_detail_end_date",
+    "condition_occurrence": "*person_id *condition_start_date condition_concept_id "
+    "condition_type_concept_id condition_status_concept_id visit_occurrence_id condition_source_value "
+    "condition_source_concept_id",
+    "drug_exposure": "*person_id *drug_exposure_start_date drug_exposure_id drug_concept_id refills "
+    "days_supply drug_source_value drug_source_concept_id",
     "procedure_occurrence": "*person_id *procedure_date procedure_occurrence_id procedure_concept_id "
     "procedure_source_concept_id visit_occurrence_id",
-    "measurement": "*person_id *measurement_date measurement_concept_id value_as_number value_as_concept_id "
-    "measurement_source_value",
-    "observation": "*person_id *observation_date observation_concept_id value_as_number value_as_concept_id "
-    "observation_source_value observation_source_concept_id visit_occurrence_id",
+    "measurement": "*person_id *measurement_date measurement_concept_id value_as_number "
+    "value_as_concept_id measurement_source_value",
+    "observation": "*person_id *observation_date observation_concept_id value_as_number "
+    "value_as_concept_id observation_source_value observation_source_concept_id visit_occurrence_id",
     "observation_period": "*person_id *observation_period_start_date observation_period_end_date "
     "period_type_concept_id",
     "death": "*person_id death_date death_datetime",

@@ -21,7 +21,8 @@ def convert_omop(con: duckdb.DuckDBPyConnection, source: Path, scratch: Path, le
         read_cdm(con, source, scratch, ledger)
     with step("Converting"):
         for table in ("concept", "location", "provider"):
-            con.execute(f"""CREATE TABLE {table}s AS SELECT * EXCLUDE (file) FROM {table} WHERE {table}_id <> '0'
+            con.execute(f"""CREATE TABLE {table}s AS SELECT * EXCLUDE (file) FROM {table}
+                WHERE {table}_id <> '0'
                 QUALIFY row_number() OVER (PARTITION BY {table}_id ORDER BY rowid) = 1""")
         con.execute("""CREATE VIEW costs AS SELECT cost_event_id AS event, lower(cost_domain_id) AS domain,
             coalesce(total_cost, total_paid, total_charge) AS amount FROM cost""")
@@ -36,7 +37,8 @@ def _sift(con: duckdb.DuckDBPyConnection, ledger: Ledger) -> None:
     """Makes a view usable_{table} for each table about people, and counts the rest of its rows."""
 
     def repeated(key: str) -> str:
-        return f"WHEN row_number() OVER (PARTITION BY {key} ORDER BY file DESC, hash(t)) > 1 THEN '{LEFT_OUT}a repeat'"
+        return f"""WHEN row_number() OVER (PARTITION BY {key} ORDER BY file DESC, hash(t)) > 1
+            THEN '{LEFT_OUT}a repeat'"""
 
     unwanted = f"WHEN bmi IS NULL AND smoking IS NULL AND code IS NULL THEN '{LEFT_OUT}not an input'"
     backwards = "observation_period_end_date < observation_period_start_date"

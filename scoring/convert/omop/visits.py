@@ -9,16 +9,22 @@ VISIT_CONCEPTS = {
     "ed_and_stay": (262,),
     "ed": (9203, 8870, 581381),
     "icu": (32037, 581379),
-    "inpatient": (9201, 8717, 8971, 8920, 581383, 581384, 38004515, 38004279, 38004284, 38004285),
+    "inpatient": (
+        *(9201, 8717, 8913, 8971, 8920, 32254, 32760, 581383, 581384, 38004515),
+        *(38004270, *range(38004274, 38004289), 38004290, 38004291),  # NUCC's hospitals and their units.
+    ),
     "gp": (38004247,),
-    "outpatient": (9202, 8756, 5084, 581477, 8940, 8782, 8883, 8716, 8966, 8761, 8964, 8949, 8947, 38004207),
-    # Home, telehealth, pharmacy, laboratory, ambulance, case management, and institutions that are not hospitals.
+    "outpatient": (
+        *(9202, 8756, 5084, 581477, 8940, 8782, 8883, 8716, 8966, 8761, 8964, 8949, 8947, 8584),
+        *(c for c in range(38004207, 38004269) if c != 38004247),  # NUCC's ambulatory clinics.
+    ),
+    # Home, telehealth, pharmacy, laboratory, ambulance, case management; institutions other than hospitals.
     "other": (
         *(581476, 8536, 5083, 722455, 581458, 8562, 32036, 8809, 581478, 8668, 8850, 38004193),
         *(42898160, 8863, 8676, 8546, 8827, 8615),
     ),
 }
-STILL_A_PATIENT = "32220"
+STILL_A_PATIENT = ("32220", "44814702")
 
 
 def build_encounters(con: duckdb.DuckDBPyConnection, ledger: Ledger) -> None:
@@ -33,17 +39,20 @@ def build_encounters(con: duckdb.DuckDBPyConnection, ledger: Ledger) -> None:
 
         CREATE TABLE visits AS
         WITH intensive AS (
-            SELECT visit_occurrence_id, sum(greatest(1, visit_detail_end_date::DATE - visit_detail_start_date::DATE))
+            SELECT visit_occurrence_id, sum(greatest(1, visit_detail_end_date::DATE -
+                visit_detail_start_date::DATE))
                 AS days
-            FROM visit_detail JOIN visit_kinds ON id = visit_detail_concept_id WHERE kind = 'icu' GROUP BY ALL),
+            FROM visit_detail JOIN visit_kinds ON id = visit_detail_concept_id WHERE kind = 'icu'
+            GROUP BY ALL),
         spent AS (
             SELECT id, round(coalesce(sum(amount) FILTER (own), sum(amount)), 2) AS cost FROM (
                 SELECT event AS id, amount, true AS own FROM costs WHERE domain = 'visit' UNION ALL
                 SELECT visit_occurrence_id, amount, false FROM costs
-                JOIN procedure_occurrence ON event = procedure_occurrence_id WHERE domain = 'procedure') GROUP BY id)
+                JOIN procedure_occurrence ON event = procedure_occurrence_id WHERE domain = 'procedure')
+                GROUP BY id)
         SELECT person_id AS patient_id, visit_occurrence_id AS encounter_id, v.file, visit_concept_id,
             coalesce(standard.kind, source.kind) AS kind, {_moment("start")} AS start,
-            CASE WHEN discharged_to_concept_id IS DISTINCT FROM '{STILL_A_PATIENT}'
+            CASE WHEN coalesce(discharged_to_concept_id, '') NOT IN {STILL_A_PATIENT}
                 THEN if(({_moment("end")})::DATE < visit_start_date::DATE, visit_start_date, {_moment("end")})
                 END AS "end",
             visit_end_date::DATE < visit_start_date::DATE AS backwards, origin.kind = 'ed' AS from_ed,
@@ -59,10 +68,13 @@ def build_encounters(con: duckdb.DuckDBPyConnection, ledger: Ledger) -> None:
 
         CREATE VIEW out_encounters AS
         SELECT patient_id, encounter_id, start, "end", specialty, cost,
-            CASE WHEN kind IN ('ed_and_stay', 'icu') THEN 'inpatient' ELSE coalesce(kind, 'other') END AS setting,
-            CASE WHEN kind = 'ed_and_stay' OR kind IN ('inpatient', 'icu') AND from_ed THEN 'emergency' END AS urgency,
+            CASE WHEN kind IN ('ed_and_stay', 'icu') THEN 'inpatient'
+                ELSE coalesce(kind, 'other') END AS setting,
+            CASE WHEN kind = 'ed_and_stay' OR kind IN ('inpatient', 'icu') AND from_ed
+                THEN 'emergency' END AS urgency,
             CASE WHEN kind NOT IN ('gp', 'other') THEN site END AS hospital,
-            coalesce(icu_days, CASE WHEN kind = 'icu' THEN greatest(1, "end"::DATE - start::DATE) END) AS icu_days
+            coalesce(icu_days, CASE WHEN kind = 'icu' THEN greatest(1, "end"::DATE - start::DATE) END)
+                AS icu_days
         FROM visits UNION ALL BY NAME
         SELECT patient_id, encounter_id || '#ed' AS encounter_id, start, 'ed' AS setting, site AS hospital
         FROM visits v WHERE kind = 'ed_and_stay' AND NOT EXISTS (

@@ -37,7 +37,7 @@ def slip(text, chance, rng):
 def ed_messages(simulated, seed=0, slips=0.05, repeats=0.1):
     """Each hospital has its own record, with its own slips, and opens a second for one visit in fifty.
 
-    Half of the records have a national number. Yields (the true patient id, facility, record number, message).
+    Half of the records have a national number. Yields (true patient id, facility, record number, message).
     """
     rng = random.Random(seed)
     people = pd.read_parquet(simulated / "patients.parquet").set_index("patient_id")

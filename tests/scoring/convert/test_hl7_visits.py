@@ -92,6 +92,8 @@ DEATHS = {
     "withdrawn": ([step("A03", "0112", "E", pv1={36: "20"}), step("A13", "0113", "E")], ""),
 }
 OTHERS = [
+    message("A04", at("0110"), "before", pv1={2: "E", 44: at("0110")}, more=["OBX|1|HD|SS001||Annex"]),
+    message("A40", at("0210"), "after", more=["MRG|before"]),
     step("A04", "0110", "E", "0110", processing="T")("trainee"),
     step("A04", "0110", "E", "0110", pid={5: "Doe^John"})("old"),
     step("A04", "0210", "E", "0210", visit="x")("middle"),
@@ -153,6 +155,10 @@ def test_a_chain_of_merges_is_one_person_within_its_hospital_only(result):
     assert pick(rows(result, "patients", "new"), "name") == [("Ada Okafor",)]
     assert pick(rows(result, "encounters", "new"), "hospital") == [("North",), ("North",)]
     assert pick(rows(result, "encounters", "old"), "hospital") == [("South",)]
+
+
+def test_a_merge_that_names_no_facility_finds_the_record(result):
+    assert pick(rows(result, "encounters", "after"), "hospital") == [("Annex",)]
 
 
 def test_a_visit_moves_to_the_right_patient(result):

@@ -6,11 +6,13 @@ from scoring.errors import InputError
 from tests.scoring.convert.converting import convert, pick
 
 CDM = {
-    "PERSON": """person_id,gender_concept_id,year_of_birth,month_of_birth,day_of_birth,location_id,care_site_id
+    "PERSON": """person_id,gender_concept_id,year_of_birth,month_of_birth,day_of_birth,location_id,\
+care_site_id
 1,8532,1950,3,4,7,5
 2,8507,1980,,,,
 3,0,1990,6,,,""",
-    "VISIT_OCCURRENCE": """visit_occurrence_id,person_id,visit_concept_id,visit_start_date,visit_start_datetime,\
+    "VISIT_OCCURRENCE": """visit_occurrence_id,person_id,visit_concept_id,visit_start_date,\
+visit_start_datetime,\
 visit_end_date,care_site_id,admitting_source_concept_id,discharge_to_concept_id
 10,1,262,2020-01-13,2020-01-13 22:30:00,2020-01-15,6,,
 11,1,8717,2020-02-13,,2020-02-15,6,8870,
@@ -21,7 +23,8 @@ visit_end_date,care_site_id,admitting_source_concept_id,discharge_to_concept_id
 16,3,0,2020-07-13,,2020-07-13,,,
 17,3,9201,2020-08-13,,2020-12-31,,,32220
 18,99,9202,2020-08-13,,2020-08-13,,,""",
-    "VISIT_DETAIL": """visit_occurrence_id,visit_detail_concept_id,visit_detail_start_date,visit_detail_end_date
+    "VISIT_DETAIL": """visit_occurrence_id,visit_detail_concept_id,visit_detail_start_date,\
+visit_detail_end_date
 11,32037,2020-02-13,2020-02-15""",
     "CONCEPT_ANCESTOR": """ancestor_concept_id\tdescendant_concept_id\tmin_levels_of_separation
 9201\t2000000001\t2
@@ -37,7 +40,8 @@ visit_end_date,care_site_id,admitting_source_concept_id,discharge_to_concept_id
 300\tmetformin 500 MG\tRxNorm\t861007
 400\tmetformin\tATC\tA10BA02
 500\tBypass\tCPT4\t33533""",
-    "CONDITION_OCCURRENCE": """person_id,condition_start_date,condition_concept_id,condition_source_concept_id,\
+    "CONDITION_OCCURRENCE": """person_id,condition_start_date,condition_concept_id,\
+condition_source_concept_id,\
 condition_source_value,visit_occurrence_id,condition_status_concept_id
 1,2020-01-13,100,101,local-7,10.0,32902
 1,2020-01-14,0,102,042,,
@@ -60,7 +64,8 @@ period_type_concept_id
 2,2015-01-01,2020-07-13,44814722
 3,2015-01-01,2020-12-31,44814722""",
     "DEATH": "person_id,death_date\n2,2020-07-13",
-    "COST": "cost_event_id,cost_domain_id,total_cost,total_paid\n10,Visit,1200.5,9\n10,Visit,,100\n10,Drug,4,",
+    "COST": "cost_event_id,cost_domain_id,total_cost,total_paid\n10,Visit,1200.5,9\n"
+    "10,Visit,,100\n10,Drug,4,",
     "CARE_SITE": "care_site_id,care_site_name,location_id\n5,Elm Clinic,\n6,General,7",
     "LOCATION": "location_id,state,zip\n7,MA,02130",
 }
