@@ -17,6 +17,12 @@ def criteria() -> list[Feature]:
             "{registered_days_12m} = date_diff('day', cohort.from_12m, cohort.index_date)",
         ),
         criterion(
+            "in_care",
+            "Registered, or seen in hospital in the last year",
+            "Not registered, and not seen in hospital in the last year",
+            "{registered} OR {outpatient_visits_12m} + {ed_visits_12m} + {admissions_12m} + {bed_days_12m} > 0",
+        ),
+        criterion(
             "in_catchment",
             "Lives in the hospitals' catchment",
             "Lives outside the hospitals' catchment",

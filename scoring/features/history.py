@@ -23,7 +23,8 @@ class PatientHistory(NamedTuple):
 def patient_history(con: DuckDBPyConnection, as_of: date) -> PatientHistory:
     two_years, half_year = date_sql(add_months(as_of, -24)), date_sql(add_months(as_of, -6))
     contacts = con.sql(f"""
-        SELECT person, start_date AS day, end_date, setting, urgency, hospital, specialty, complaint
+        SELECT person, start_date AS day, end_date, setting,
+               if(emergency_on IS NULL, urgency, 'emergency') AS urgency, hospital, specialty, complaint
         FROM contacts WHERE coalesce(end_date > {two_years}, TRUE) AND {_CONSENTING}""")
     # A condition that only a medicine points to is no diagnosis, and a clinician must be able to tell.
     conditions = con.sql(f"""

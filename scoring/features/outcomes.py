@@ -24,30 +24,35 @@ def _outcome(label: str, feeds: str, also_needs: str, last_year: str, events: st
     return Outcome(label, needs, frozenset(feeds.split()), last_year, events)
 
 
-_ACUTE_STAY = f"setting = 'inpatient' AND {ACUTE}"
+# A stay that became an emergency counts on the day that it did.
+_EMERGENCY_STAYS = """(
+    SELECT person, coalesce(emergency_on, start_date) AS start_date, end_date, hours, 'emergency' AS urgency
+    FROM contacts WHERE setting = 'inpatient' AND (urgency = 'emergency' OR emergency_on IS NOT NULL))"""
+_EMERGENCIES = f"SELECT person, start_date AS day, 1 AS amount FROM {_EMERGENCY_STAYS} AS emergencies"
+_ACUTE_STAYS = f"{_EMERGENCIES} WHERE {ACUTE}"
 _LONG_ED_VISIT = f"""setting = 'ed' AND hours > 3 AND NOT EXISTS (
-    SELECT 1 FROM ({_contacts(_ACUTE_STAY)}) AS stay
+    SELECT 1 FROM ({_ACUTE_STAYS}) AS stay
     WHERE stay.person = contacts.person
       AND date_diff('day', contacts.start_date, stay.day) BETWEEN 0 AND 1)"""
-_STAYS = "(SELECT * FROM contacts WHERE setting = 'inpatient' AND start_date > $first AND start_date <= $end)"
+_STAYS = f"(SELECT * FROM {_EMERGENCY_STAYS} AS emergencies WHERE start_date > $first AND start_date <= $end)"
 
 OUTCOMES = {
     "acute_admissions": _outcome(
-        "Acute admissions", "inpatient", "urgency", "acute_admissions_12m", _contacts(_ACUTE_STAY)
+        "Acute admissions", "inpatient", "urgency", "acute_admissions_12m", _ACUTE_STAYS
     ),
     "acute_admissions_or_long_ed": _outcome(
         "Acute admissions and ED visits over 3 hours",
         "inpatient ed",
         "urgency hours",
         "acute_admissions_12m",
-        f"{_contacts(_ACUTE_STAY)} UNION ALL {_contacts(_LONG_ED_VISIT)}",
+        f"{_ACUTE_STAYS} UNION ALL {_contacts(_LONG_ED_VISIT)}",
     ),
     "emergency_admissions": _outcome(
         "Emergency admissions",
         "inpatient",
         "urgency",
         "emergency_admissions_12m",
-        _contacts("setting = 'inpatient' AND urgency = 'emergency'"),
+        _EMERGENCIES,
     ),
     "preventable_admissions": _outcome(
         "Potentially preventable admissions",
@@ -86,7 +91,10 @@ OUTCOME_COLUMNS = ["value", "first_day", "followed_days", "died", "left"]
 
 
 def outcome_sql(outcome: Outcome) -> str:
-    """Moving straight to another practice is not leaving; nor is a registration closed by death."""
+    """Moving straight to another practice is not leaving; nor is a registration closed by death.
+
+    Someone who had left by the index date, and not come back, leaves on it.
+    """
     return f"""
         WITH cohort AS ({VIEWS["cohort"]}),
         seen AS (
@@ -94,13 +102,14 @@ def outcome_sql(outcome: Outcome) -> str:
             FROM ({outcome.events}) AS events JOIN cohort USING (person)
             WHERE day > $first AND day > index_date AND day <= $end GROUP BY person),
         leavers AS (
-            SELECT person, min(r.end_date) AS left_on
+            SELECT person, min(greatest(r.end_date, index_date)) AS left_on
             FROM registrations AS r JOIN cohort USING (person)
-            WHERE r.end_date >= index_date AND r.end_date < $end
+            WHERE r.end_date < $end
               AND coalesce(date_diff('day', r.end_date, death_date) > 1, TRUE)
               AND NOT EXISTS (SELECT 1 FROM registrations AS later
-                              WHERE later.person = r.person
-                                AND date_diff('day', r.end_date, later.start_date) = 1)
+                              WHERE later.person = r.person AND later.start_date > r.end_date
+                                AND (date_diff('day', r.end_date, later.start_date) = 1
+                                     OR later.start_date <= cohort.index_date))
             GROUP BY person)
         SELECT person, CAST(coalesce(total, 0) AS DOUBLE) AS value, CAST(first_day AS FLOAT) AS first_day,
                CAST(date_diff('day', index_date, coalesce(left_on, least(coalesce(death_date, $end), $end)))

@@ -31,7 +31,7 @@ FOLDER_SETTING = "spark.riskboard.folder"
 
 # Names, record numbers, phones and the patient's own id never leave this machine.
 EXPORTS = {
-    "people": "person, birth_date, death_date, sex, ethnicity, deprivation, region, opted_out",
+    "people": "person, birth_date, death_date, sex, ethnicity, deprivation, region, opted_out, first_seen",
     "practices": "id, region",
     **dict.fromkeys(
         ["registrations", "contacts", "diagnoses", "prescriptions", "procedures", "observations"], "*"

@@ -9,6 +9,9 @@ HOSPITAL_SETTINGS = "('outpatient', 'ed', 'inpatient')"
 # Where times are given, an emergency stay of 3 hours or less is not an acute admission.
 ACUTE = "urgency = 'emergency' AND coalesce(hours > 3, TRUE)"
 
+# A stay that began as something else is an emergency only from the day that it became one.
+_URGENCY = "CASE WHEN emergency_on <= index_date THEN 'emergency' ELSE urgency END AS urgency"
+
 # Read and ICPC are used only in general practice, so they need no encounter to say where they came from.
 DIAGNOSIS_SETTING = "coalesce(setting, CASE WHEN system IN ('icpc1', 'icpc2', 'read2') THEN 'gp' END)"
 
@@ -82,7 +85,7 @@ VIEWS = {
         SELECT person, birth_date, death_date, sex, ethnicity, deprivation, region, index_date, from_12m
         FROM {dated("people")}
         WHERE coalesce(birth_date <= index_date, TRUE) AND coalesce(death_date > index_date, TRUE)
-          AND NOT coalesce(opted_out, FALSE)""",
+          AND coalesce(first_seen <= index_date, TRUE) AND NOT coalesce(opted_out, FALSE)""",
     "registration": f"""
         SELECT person, r.practice, practices.region, r.start_date, index_date,
                r.start_date <= index_date AND coalesce(r.end_date >= index_date, TRUE) AS is_current,
@@ -108,7 +111,7 @@ VIEWS = {
     "ed_complaints": "SELECT person, slot FROM ed_visits JOIN complaint_groups USING (complaint)",
     # A stay that ends after the index date is open: its end, length and intensive care are not known yet.
     "known_stays": f"""
-        SELECT person, start_date, urgency, {_timing("start_date")},
+        SELECT person, start_date, {_URGENCY}, {_timing("start_date")},
                CASE WHEN end_date <= index_date THEN end_date END AS end_date,
                CASE WHEN end_date <= index_date THEN hours END AS hours,
                CASE WHEN end_date <= index_date THEN icu_days END AS icu_days,
@@ -135,12 +138,12 @@ VIEWS = {
         WHERE urgency = 'emergency' AND months <= 12 AND NOT EXISTS (
             SELECT 1 FROM ed_visits AS e WHERE e.person = s.person AND e.ago - s.ago BETWEEN 0 AND 1)""",
     "contact_history": f"""
-        SELECT person, setting, urgency, date_diff('day', start_date, index_date) AS ago,
+        SELECT person, setting, {_URGENCY}, date_diff('day', start_date, index_date) AS ago,
                start_date > from_12m AS in_year, start_date > from_history AS in_history
         FROM {dated("contacts")}
         WHERE {_within_history("start_date")}""",
     "all_contacts": f"""
-        SELECT person, setting, urgency, date_diff('day', start_date, index_date) AS ago,
+        SELECT person, setting, {_URGENCY}, date_diff('day', start_date, index_date) AS ago,
                CASE WHEN end_date <= index_date THEN date_diff('day', end_date, index_date) END AS ended_ago
         FROM {dated("contacts")}
         WHERE setting IN ('gp', 'inpatient') AND start_date <= index_date""",

@@ -67,7 +67,7 @@ class Recipe(Section):
     refit_each_run: bool = False
 
     model: Spec
-    # Runs by default only where the history is too short for the other models.
+    # Runs by default only where the history is too short for the other models of its outcome.
     fallback: bool = False
 
     list: Literal["gp", "hospital"] = "gp"

@@ -22,10 +22,14 @@ def unsupported(recipe: Recipe, source: FeatureSource) -> str | None:
 
 
 def default_recipes(recipes: Iterable[Recipe], source: FeatureSource) -> list[Recipe]:
-    """All of them, less the fallbacks wherever a full model can be fitted."""
+    """All of them, less each fallback whose outcome a full model can be fitted to."""
     recipes = list(recipes)
-    full = [recipe for recipe in recipes if not recipe.fallback]
-    return full if any(unsupported(recipe, source) is None for recipe in full) else recipes
+
+    def is_outdone(fallback: Recipe) -> bool:
+        full = [each for each in recipes if not each.fallback and each.outcome == fallback.outcome]
+        return any(unsupported(each, source) is None for each in full)
+
+    return [recipe for recipe in recipes if not (recipe.fallback and is_outdone(recipe))]
 
 
 def provenance(plan: Plan, model: Model, source: FeatureSource) -> dict[str, Any]:

@@ -36,7 +36,7 @@ def build_contacts(con: duckdb.DuckDBPyConnection, as_of: date) -> None:
             setting::VARCHAR AS setting, urgency::VARCHAR AS urgency,
             CASE WHEN {TIMED_START} AND {TIMED_END} AND "end" >= start
                 THEN date_diff('second', start, "end") / 3600 END AS hours,
-            e.hospital, specialty, referral, icu_days, complaint, cost, {miles} AS miles
+            e.hospital, specialty, referral, icu_days, complaint, cost, {miles} AS miles, emergency_on
         FROM ({_visits(con)} UNION ALL BY NAME FROM work_stays) e {journey}""")
 
 
@@ -79,7 +79,10 @@ def _visits(con: duckdb.DuckDBPyConnection) -> str:
 
 
 def _merge_stays(con: duckdb.DuckDBPyConnection, as_of: date) -> None:
-    """Rows that overlap, or that begin as another ends, are one stay with the urgency of its admission."""
+    """Rows that overlap, or that begin as another ends, are one stay with the urgency of its admission.
+
+    A stay that began otherwise and has an emergency row counts as an emergency from that day, `emergency_on`.
+    """
     covers_until = f"""CASE WHEN {TIMED_END} THEN "end" + INTERVAL {TRANSFER_HOURS} HOUR
         ELSE coalesce("end"::DATE, day) + INTERVAL 1 DAY - INTERVAL 1 SECOND END"""
     earlier = "(w ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)"
@@ -104,7 +107,7 @@ def _merge_stays(con: duckdb.DuckDBPyConnection, as_of: date) -> None:
             SELECT person, stay, setting, min(day) AS day, min(start) AS start, max("end") AS last_end,
                 max(day) AS last_day, max(day) FILTER ("end" IS NULL) AS endless_from, {admitted},
                 arg_max(hospital, (coalesce("end", '9999-01-01'), place)) AS hospital,
-                {total("cost")}, {total("icu_days")}, bool_or(urgency = 'emergency') AS any_emergency,
+                {total("cost")}, {total("icu_days")}, min(day) FILTER (urgency = 'emergency') AS first_emergency,
                 arg_min_null(urgency, (day, urgency IS NULL, start, urgency IS DISTINCT FROM 'emergency',
                     urgency))
                     AS admitted_as
@@ -124,8 +127,10 @@ def _merge_stays(con: duckdb.DuckDBPyConnection, as_of: date) -> None:
             CASE WHEN NOT still_open THEN greatest(last_end, last_day) END AS "end",
             CASE WHEN NOT still_open THEN cost END AS cost, CASE WHEN NOT still_open
                 THEN icu_days END AS icu_days,
-            CASE WHEN via_ed.stay IS NOT NULL OR any_emergency AND coalesce(admitted_as = 'day_case', true)
-                THEN 'emergency' ELSE admitted_as::VARCHAR END AS urgency
+            CASE WHEN via_ed.stay IS NOT NULL
+                OR first_emergency = day AND coalesce(admitted_as = 'day_case', true)
+                THEN 'emergency' ELSE admitted_as::VARCHAR END AS urgency,
+            CASE WHEN urgency IS DISTINCT FROM 'emergency' THEN first_emergency END AS emergency_on
         FROM judged LEFT JOIN via_ed USING (person, stay);
 
         CREATE TABLE transfers AS SELECT DISTINCT person, coalesce(r."end"::DATE, r.day) AS day, r.hospital

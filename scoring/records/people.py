@@ -38,8 +38,10 @@ def identify_people(con: duckdb.DuckDBPyConnection, files: list[ReadFile], as_of
     notices = _merge_patient_rows(con, files) if listed else []
     if not listed:
         con.execute(f"""CREATE TABLE work_patients AS FROM read_patients UNION ALL BY NAME (
-            SELECT patient_id FROM work_seen WHERE first_seen <= '{as_of}'
-            UNION SELECT patient_id FROM read_registrations WHERE {so_far})""")
+            SELECT patient_id, min(day) AS first_seen FROM (
+                SELECT patient_id, first_seen AS day FROM work_seen
+                UNION ALL SELECT patient_id, start::DATE FROM read_registrations)
+            WHERE day <= '{as_of}' GROUP BY patient_id)""")
 
     def detail(name: str) -> str:
         return f"coalesce(p.{name}, s.{name})" if name in carried else f"p.{name}"
@@ -53,6 +55,8 @@ def identify_people(con: duckdb.DuckDBPyConnection, files: list[ReadFile], as_of
         f"if({year} = {as_of.year}, least(make_date({year}, 7, 1), '{as_of}'), make_date({year}, 7, 1))"
     )
     others = ", ".join(f"{detail(name)} AS {name}" for name in DETAILS if not name.startswith("birth"))
+    # Someone known only from a later contact is sure to have one, so must not be in an earlier cohort.
+    others += ", NULL::DATE AS first_seen" if listed else ", p.first_seen"
     con.execute(f"""CREATE TABLE work_people AS
         SELECT *, CASE WHEN born THEN (row_number() OVER (ORDER BY NOT born, patient_id) - 1)::INTEGER END
             AS person
@@ -129,7 +133,7 @@ def build_people(con: duckdb.DuckDBPyConnection, as_of: date) -> None:
             r.practice,
             usual_gp, coalesce(p.region, practices.region) AS region, postcode,
                 deprivation::TINYINT AS deprivation,
-            ethnicity, if(death_date <= '{as_of}', death_date, NULL) AS death_date, opted_out,
+            ethnicity, if(death_date <= '{as_of}', death_date, NULL) AS death_date, opted_out, first_seen,
             map_from_entries(list_filter(coalesce(extra, []), lambda entry: entry.value IS NOT NULL)) AS extra
         FROM work_people p
         LEFT JOIN (FROM registrations WHERE end_date IS NULL OR end_date >= '{as_of}') r USING (person)

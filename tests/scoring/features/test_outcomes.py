@@ -2,7 +2,18 @@ from datetime import date
 
 import pandas as pd
 
-from tests.scoring.features.histories import INDEX, patient, plain, registration, source_of, stay, visit
+from scoring.features.source import FeatureSource
+from tests.scoring.factories import records_from
+from tests.scoring.features.histories import (
+    INDEX,
+    expect,
+    patient,
+    plain,
+    registration,
+    source_of,
+    stay,
+    visit,
+)
 
 END = date(2021, 6, 30)
 
@@ -74,3 +85,35 @@ def test_an_open_cohort_follows_each_person_from_their_own_date(tmp_path):
     assert source.outcome_at("ed_visits", entries, END)["value"].to_dict() == {0: 1, 1: 0}
     assert source.features_at(entries, ["ed_visits_12m"])["ed_visits_12m"].to_dict() == {0: 0, 1: 1}
     assert source.features_at(entries[:0], ["age", "condition"]).empty
+
+
+def test_a_planned_stay_that_becomes_an_emergency_is_one_stay_and_an_emergency_from_that_day(tmp_path):
+    source = source_of(
+        tmp_path, stay("2020-12-28", "2021-01-05", "planned"), stay("2021-01-05", "2021-01-09")
+    )
+    expect(source, planned_admissions_12m=1, emergency_admissions_12m=0, days_since_emergency_admission=None)
+    assert followed(source, "emergency_admissions", "value", "first_day") == (1, 5)
+    assert followed(source, "admissions", "value") == (0,)
+    expect(source, index=END, admissions_12m=1, emergency_admissions_12m=1, readmissions_12m=0)
+
+
+def test_someone_who_left_before_the_index_date_is_not_counted_as_event_free(tmp_path):
+    source = source_of(
+        tmp_path,
+        visit("ed", "2020-03-01"),
+        patients=[patient(name) for name in "ABC"],
+        registrations=[
+            *(registration("P1", "2015-01-01", "2020-06-30", name) for name in "ABC"),
+            registration("P2", "2020-10-01", None, "C"),
+        ],
+    )
+    seen = [followed(source, "admissions", "followed_days", "left", person=at) for at in range(3)]
+    assert seen == [(0, True), (0, True), (181, False)]
+    assert source.features(INDEX, ["in_care"])["in_care"][:3].tolist() == [True, False, True]
+
+
+def test_someone_known_only_from_a_later_encounter_is_in_no_earlier_cohort(tmp_path):
+    encounters = [visit("ed", "2020-12-31", "A"), visit("ed", "2021-01-01", "B")]
+    source = FeatureSource(records_from(tmp_path, END, encounters=encounters))
+    assert source.outcome("ed_visits", INDEX, END)["value"].to_dict() == {0: 0}
+    assert source.features(END, ["ed_visits_12m"]).index.tolist() == [0, 1]

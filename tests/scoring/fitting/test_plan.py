@@ -11,7 +11,8 @@ from tests.scoring.fitting.sites import recipe, site, tables
 @pytest.fixture(scope="module")
 def sites(tmp_path_factory):
     return {
-        months: site(tmp_path_factory.mktemp("site"), people=400, months=months) for months in (12, 24, 36)
+        months: site(tmp_path_factory.mktemp("site"), people=400, months=months)
+        for months in (12, 18, 24, 36)
     }
 
 
@@ -56,6 +57,7 @@ def test_the_short_history_model_runs_by_default_only_where_no_full_model_can(si
         return [r.id for r in default_recipes(load_recipes().values(), source) if not unsupported(r, source)]
 
     assert runnable(sites[12]) == ["short-history-admission"]
+    assert runnable(sites[18]) == ["nz-admission", "short-history-admission"]
     assert "short-history-admission" not in runnable(sites[24])
 
 
