@@ -14,6 +14,8 @@ def every(node: Any, *path: str) -> list[Any]:
     """All values at the path, whichever of its steps are lists."""
     found = [node]
     for step in path:
+        if not found:
+            break
         values = [item.get(step) for item in found if isinstance(item, dict)]
         found = [
             v for value in values for v in (value if isinstance(value, list) else [value]) if v is not None
@@ -22,12 +24,16 @@ def every(node: Any, *path: str) -> list[Any]:
 
 
 def first(node: Any, *path: str) -> Any:
-    return next(iter(every(node, *path)), None)
+    for place, step in enumerate(path, 1):
+        node = node.get(step) if isinstance(node, dict) else None
+        if isinstance(node, list):
+            return next((found for item in node if (found := first(item, *path[place:])) is not None), None)
+    return node
 
 
 def text(node: Any, *path: str) -> str:
     value = first(node, *path)
-    if value is None or isinstance(value, dict | list):
+    if value is None or isinstance(value, (dict, list)):
         return ""
     if len(written := str(value).strip()) > MAX_FIELD_CHARACTERS:
         raise ValueError

@@ -77,7 +77,10 @@ def read_cdm(con: duckdb.DuckDBPyConnection, source: Path, scratch: Path, ledger
                 except UnmappedError:
                     needed = ", ".join(column.name for column in table.columns if column.required)
                     raise InputError(f"{file} needs a header row with the CDM's columns {needed}.") from None
-                read = read_rows(con, number, part, table, fields, layout, scratch)
+                try:
+                    read = read_rows(con, number, part, table, fields, layout, scratch)
+                except InputError as error:  # Settings under a table's name are for the input tables only.
+                    raise InputError(re.sub(rf", or [^,]* under \[{name}\].*", ".", str(error))) from None
                 values = ", ".join(_value(field.column) for field in fields)
                 con.execute(f"INSERT INTO {name} BY NAME SELECT ? AS file, {values} FROM {read.view}", [file])
                 _account(con, read, ledger)
@@ -96,10 +99,12 @@ def _find(source: Path, ledger: Ledger) -> dict[str, list[str]]:
         if named and named[-1] in COLUMNS and is_data(name) and path.stat().st_size:
             found.setdefault(named[-1], []).append(name)
         else:
-            ledger.add("files", f"{NOTE}not needed", 1, name)
+            ledger.add("files", f"{NOTE}empty or not needed", 1, name)
     for table in ("person", "visit_occurrence"):
         if table not in found:
             raise InputError(f"{source} has no {table.upper()} table. Export it as {table.upper()}.csv.")
+    for table in COLUMNS.keys() - found.keys():
+        ledger.add(table, f"{NOTE}no file of this name")
     return found
 
 

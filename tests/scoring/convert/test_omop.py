@@ -155,3 +155,11 @@ def test_person_and_visits_alone_are_enough(tmp_path):
 def test_a_missing_column_is_named(tmp_path):
     with pytest.raises(InputError, match=r"VISIT_OCCURRENCE.csv needs .* visit_start_date"):
         run(tmp_path, {"PERSON": CDM["PERSON"], "VISIT_OCCURRENCE": "person_id,visit_occurrence_id\n1,1"})
+
+
+def test_unreadable_dates_are_named_with_a_fix_that_applies(tmp_path):
+    visits = "person_id,visit_occurrence_id,visit_start_date\n1,1,43465"
+    with pytest.raises(
+        InputError, match=r"visit_start_date: not a date .* row 2 .* Write it as 2018-12-31\.$"
+    ):
+        run(tmp_path, {"PERSON": CDM["PERSON"], "VISIT_OCCURRENCE": visits})
