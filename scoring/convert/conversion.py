@@ -5,12 +5,12 @@ from tempfile import TemporaryDirectory
 
 from scoring.convert.fhir.tables import convert_fhir
 from scoring.convert.hl7.tables import convert_hl7
-from scoring.convert.ledger import Count, Ledger
+from scoring.convert.ledger import SET_ASIDE, Count, Ledger
 from scoring.convert.linkage.ids import remember_ids
 from scoring.convert.omop.tables import convert_omop
 from scoring.convert.output import check_target, write_tables
 from scoring.errors import InputError
-from scoring.progress import step
+from scoring.progress import say, step
 from scoring.sql import connect
 
 
@@ -34,4 +34,7 @@ def run_conversion(standard: str, source: Path, tables: Path, workspace: Path) -
         with step("Writing the tables"), write_tables(con, tables, ledger):
             if standard == "hl7":
                 remember_ids(con, workspace)
+    for count in ledger.counts():
+        if count.outcome.startswith(SET_ASIDE):
+            say(f"{count.subject}: {count.rows:,} {count.outcome}, as in {count.example}.")
     return ledger.counts()

@@ -8,6 +8,11 @@ from urllib.parse import unquote
 
 Json = dict[str, Any]
 MAX_FIELD_CHARACTERS = 100_000
+BAD_DATE = "a date that is not written as 2018-12-31"
+
+
+class MalformedError(ValueError):
+    """One resource cannot be used. Its text is a reason, with no patient data."""
 
 
 def every(node: Any, *path: str) -> list[Any]:
@@ -36,7 +41,7 @@ def text(node: Any, *path: str) -> str:
     if value is None or isinstance(value, (dict, list)):
         return ""
     if len(written := str(value).strip()) > MAX_FIELD_CHARACTERS:
-        raise ValueError
+        raise MalformedError(f"a field over the limit of {MAX_FIELD_CHARACTERS:,} characters")
     return written if written.isascii() else written.encode(errors="replace").decode()
 
 
@@ -68,13 +73,15 @@ def reference(node: Any, kind: str) -> str:
 
 def day(written: str) -> str:
     """The local date. A year or month alone stands for its last day, so that nothing is known too early."""
-    if not (found := re.match(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?(?:$|[T ])", written)):
+    if not written:
         return ""
+    if not (found := re.match(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?(?:$|[T ])", written)):
+        raise MalformedError(BAD_DATE)
     try:
         year, month = int(found[1]), int(found[2] or 12)
         return str(date(year, month, int(found[3] or calendar.monthrange(year, month)[1])))
     except ValueError:
-        return ""
+        raise MalformedError(BAD_DATE) from None
 
 
 def period(node: Any) -> tuple[str, str]:
@@ -88,10 +95,12 @@ def period(node: Any) -> tuple[str, str]:
 
 
 def _moment(written: str) -> datetime | None:
+    if re.fullmatch(r"(\d{4})?", written):
+        return None
     try:
         return datetime.fromisoformat(f"{written}-15" if len(written) == 7 else written)
     except ValueError:
-        return None
+        raise MalformedError(BAD_DATE) from None
 
 
 def _clock(moment: datetime | None) -> str:

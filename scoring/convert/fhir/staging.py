@@ -8,7 +8,7 @@ from typing import IO, Any
 
 import duckdb
 
-from scoring.convert.fhir.elements import Json, every, identifier_key, text
+from scoring.convert.fhir.elements import Json, MalformedError, every, identifier_key, text
 from scoring.convert.fhir.resources import READERS, read_resource
 from scoring.convert.ledger import LEFT_OUT, NOTE, READ, SET_ASIDE, USED, Ledger
 from scoring.convert.streams import Spool, declared_encoding, open_source, source_files
@@ -48,8 +48,9 @@ def stage_resources(con: duckdb.DuckDBPyConnection, source: Path, ledger: Ledger
                         if kind in REFERRED_TO
                         else []
                     )
-                except (ValueError, OverflowError):
-                    ledger.add(kind, f"{SET_ASIDE}a malformed or overlong value", 1, f"{name}, line {line}")
+                except (ValueError, OverflowError) as fault:
+                    why = fault if isinstance(fault, MalformedError) else "an impossible value"
+                    ledger.add(kind, f"{SET_ASIDE}{why}", 1, f"{name}, line {line}")
                     continue
                 row["id"] = row["id"] or url
                 spools[kind].add((*row.values(), _version(row["updated"]), name, str(line)))
@@ -59,6 +60,8 @@ def stage_resources(con: duckdb.DuckDBPyConnection, source: Path, ledger: Ledger
     ledger.stop_if_many_faults(
         "lines", "Each line must be one whole FHIR resource in JSON, as Bulk Data exports them."
     )
+    for kind in READERS:
+        ledger.stop_if_many_faults(kind, "Export it again as FHIR R4.")
     for spool in (*spools.values(), aliases):
         spool.flush()
     for kind in READERS:
@@ -82,7 +85,7 @@ def _resources(stream: IO[str], name: str, ledger: Ledger) -> Iterator[tuple[int
         number += 1
         if len(line) > MAX_LINE_CHARACTERS:
             raise InputError(f"line {number} is over the limit of {MAX_LINE_CHARACTERS:,} characters.")
-        if not (line := line.strip(" \t\n\x1a\ufeff\xa0")):
+        if not (line := line.strip(" \t\n\x1a\ufeff\xa0,")):
             continue
         ledger.add("lines", READ)
         try:

@@ -4,6 +4,7 @@ from copy import deepcopy
 
 import pytest
 
+from scoring.convert.fhir.elements import MalformedError
 from scoring.convert.fhir.resources import read_resource
 from scoring.errors import InputError
 from tests.scoring.convert.converting import convert, pick
@@ -188,13 +189,18 @@ def test_values_of_the_wrong_type_never_crash():
         node[key] = rng.choice([None, 7, True, "", "x", [], {}, [[None]], {"text": {}}, "0000-00", "\ud800"])
         try:
             row = read_resource(original["resourceType"], damaged)
-        except ValueError:
-            assert original["resourceType"] == "Observation"
+        except ValueError as fault:
+            assert isinstance(fault, MalformedError) or original["resourceType"] == "Observation"
         else:
             assert list(row) == list(read_resource(original["resourceType"], {}))
-            assert "".join(row.values()).encode() is not None
+            assert "\ud800" not in "".join(row.values())
 
 
 def test_encounters_of_other_patients_stop_the_run(tmp_path):
     with pytest.raises(InputError, match=r"not among the patients, as in all.ndjson, line 2"):
         run(tmp_path, [EXPORT[0], encounter("1", subject="Patient/z")])
+
+
+def test_birth_dates_in_another_format_stop_the_run(tmp_path):
+    with pytest.raises(InputError, match=r"Patient: 1 of 1 .* not written as 2018-12-31"):
+        run(tmp_path, [resource("Patient", "a", birthDate="04/03/1950"), encounter("1")])
