@@ -14,7 +14,7 @@ from scoring.commands.options import DEFAULT_WORKSPACE, WorkspaceOption
 from scoring.commands.publishing import load_scores, score, score_table
 from scoring.commands.results import list_patients, validate
 from scoring.commands.upkeep import backup, forget, runs
-from scoring.errors import InputError
+from scoring.errors import in_plain_words
 
 
 def demo(
@@ -58,8 +58,13 @@ def main() -> None:
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
     try:
         app()
-    except InputError as error:
-        typer.echo(f"Error: {error}", err=True)
+    except SystemExit as stop:
+        # Typer ends quietly with 1 when the reader of the output has gone.
+        raise SystemExit(2 if isinstance(stop.__context__, BrokenPipeError) else stop.code) from None
+    except Exception as error:
+        if (message := in_plain_words(error)) is None:
+            raise
+        typer.echo(f"Error: {message}", err=True)
         raise SystemExit(2) from None
 
 

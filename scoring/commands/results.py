@@ -14,7 +14,7 @@ from scoring.errors import InputError
 LIST_COLUMNS = (
     "patient_id, risk, percentile, name, age, sex, practice, region, "
     "array_to_string(hospitals, '; ') AS hospital, arrival, change, cause, "
-    "array_to_string(reasons, '; ') AS reasons"
+    "array_to_string(reasons, '; ') AS reasons, missing_inputs, unseen_unit"
 )
 
 
@@ -53,6 +53,9 @@ def list_patients(
         hospital=_chosen("hospital", hospital, {key: unit.name for key, unit in manifest.hospitals.items()}),
         limit=limit,
     )
+    entry = run.entry(model)
+    notices = [*(manifest.notices if entry.origin == "records" else []), *entry.notices]
+    typer.echo("\n".join([f"Scores as of {entry.as_of}.", *notices]), err=True)
     _print(list_sql(run, query, overrides(workspace), LIST_COLUMNS))
 
 

@@ -19,7 +19,8 @@ from scoring.workspace.run import LIVE_POINTER, Run, live_run, open_run
 @contextmanager
 def writing(workspace: Path) -> Iterator[Path]:
     """Hold the workspace's write lock and give a private scratch folder, which is gone afterwards."""
-    existed = workspace.exists()
+    if (existed := workspace.exists()) and not workspace.is_dir():
+        raise InputError(f"'{workspace}' is a file. A workspace is a folder.")
     workspace.mkdir(mode=0o700, parents=True, exist_ok=True)
     scratch = workspace.resolve() / "scratch"
     lock = FileLock(workspace / "write.lock", timeout=0, mode=0o600)

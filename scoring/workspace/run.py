@@ -107,7 +107,10 @@ def _read_model(path: Path) -> "Model":
 @lru_cache(maxsize=32)
 def open_run(workspace: Path, run_id: str) -> Run:
     folder = workspace / "runs" / run_id
-    content = json.loads((folder / "manifest.json").read_bytes())
+    try:
+        content = json.loads((folder / "manifest.json").read_bytes())
+    except (ValueError, FileNotFoundError):
+        raise InputError(f"The run in '{folder}' is damaged. Restore the workspace from a backup.") from None
     if content["format_version"] > FORMAT_VERSION:
         raise InputError(
             f"This workspace has format {content['format_version']}, from a newer Riskboard; "

@@ -16,3 +16,4 @@ def write_csv(stream: TextIO, columns: Sequence[str], rows: Iterable[Sequence[An
     writer = csv.writer(stream, lineterminator="\n")
     writer.writerow(map(as_text, columns))
     writer.writerows([as_text(cell) if cell == cell else None for cell in row] for row in rows)
+    stream.flush()  # Otherwise a closed pipe or a full disk is met only at exit, as a traceback.

@@ -100,3 +100,34 @@ def test_readers_always_see_one_whole_run(tmp_path):
         reader.join()
     assert len(set(seen)) > 1
     assert all(found == scored for found, scored in seen)
+
+
+def test_a_workspace_that_cannot_be_used_is_named_without_a_traceback(tmp_path):
+    rows = {"patient_id": ["a"], "risk": [0.5]}
+    load(tmp_path / "good", rows)
+    file = tmp_path / "risk.csv"
+    for unusable in (file, file / "below"):
+        result = run("load-scores", file, "--model", "risk", workspace=unusable)
+        assert (result.code, str(unusable) in result.err) == (2, True)
+    (tmp_path / "good" / "riskboard.sqlite").write_text("not a database, whatever its name says")
+    assert "database cannot be used" in run("list", "--model", "risk", workspace=tmp_path / "good").err
+    (tmp_path / "good" / "LIVE").write_text("gone")
+    assert "is damaged" in run("list", "--model", "risk", workspace=tmp_path / "good").err
+
+
+def test_a_closed_pipe_ends_a_list_quietly(tmp_path):
+    load(tmp_path / "workspace", {"patient_id": ["a"], "risk": [0.5]})
+    command = [
+        sys.executable,
+        "-m",
+        "riskboard",
+        "list",
+        "--model",
+        "risk",
+        "--workspace",
+        tmp_path / "workspace",
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        process.stdout.close()
+        assert "Pipe" not in process.stderr.read()
+    assert process.returncode == 2
