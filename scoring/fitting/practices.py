@@ -12,14 +12,41 @@ def practice_names(model: Model, source: FeatureSource) -> dict[str, str]:
 
 
 def without_namesakes(model: Model, source: FeatureSource) -> Model:
-    """A local practice with a known id but another name becomes unseen, and takes the average offset."""
+    """A local practice with a known id but another name becomes unseen, and takes the average offset.
+
+    It also shows that this is another place, whose "North" is not the model's.
+    """
     there, here = model.provenance.get("practices", {}), practice_names(model, source)
-    others = {each: f"{each} (elsewhere)" for each in there.keys() & here.keys() if there[each] != here[each]}
-    if not others:
+    namesakes = {each for each in there.keys() & here.keys() if there[each] != here[each]}
+    if not namesakes:
         return model
     model = model.model_copy(deep=True)
-    encoding = model.encodings["practice"]
-    encoding.levels = [others.get(level, level) for level in encoding.levels or []]
-    for factor in (factor for term in model.terms for factor in term.factors if factor.input == "practice"):
-        factor.level = others.get(factor.level, factor.level)
+    for unit in model.offsets:
+        encoding = model.encodings[unit]
+        levels = encoding.levels or []
+        others = {each: f"{each} (elsewhere)" for each in (namesakes if unit == "practice" else levels)}
+        encoding.levels = [others.get(level, level) for level in levels]
+        for factor in (factor for term in model.terms for factor in term.factors if factor.input == unit):
+            factor.level = others.get(factor.level or "", factor.level)
     return model
+
+
+def shared_unit_notices(model: Model, source: FeatureSource) -> list[str]:
+    """Where nothing but an id says that a unit here is the model's own, the reader has to know."""
+    there, here = model.provenance.get("practices", {}), practice_names(model, source)
+    units = [unit for unit in model.offsets if unit in ("practice", "region")]
+    shared = [
+        unit
+        for unit in units
+        if any(
+            not (level in there and level in here)
+            for (level,) in source.records.con.sql(f"SELECT DISTINCT {unit} FROM people").fetchall()
+            if level in (model.encodings[unit].levels or [])
+        )
+    ]
+    if not shared:
+        return []
+    return [
+        f"A {' or '.join(shared)} with the same id at both sites is taken to be the same one, and keeps its "
+        "offset. If it is another, give it another id."
+    ]

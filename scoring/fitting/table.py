@@ -13,13 +13,15 @@ from scoring.fitting.table_columns import kind_of, why_a_giveaway, why_not_an_in
 from scoring.learners.fit import fit
 from scoring.learners.target import Target
 from scoring.models.model import Model
-from scoring.models.predict import predict
+from scoring.models.predict import explain, predict
 from scoring.models.spec import Input, Spec
+from scoring.validation.discrimination import auc
 from scoring.workspace.manifest import Development, FlowStep
 
 NOT_INPUTS = ("patient_id", "outcome", "name")
 # As offsets, these can be left out of the comparisons between them.
 UNITS = ("practice", "region", "hospital")
+GIVEAWAY_AUC_TOGETHER = 0.99
 
 
 class TrainedTable(NamedTuple):
@@ -53,6 +55,12 @@ def train_table(model_id: str, table: pd.DataFrame) -> TrainedTable:
         predictions.loc[held, "risk"] = made.risk
         predictions.loc[held, "risk_without_offsets"] = made.risk_without_offsets
     model = fit(spec, frame, target, kinds)
+    if auc(event, predictions["risk"]).value >= GIVEAWAY_AUC_TOGETHER:
+        strongest = explain(model, frame).by_input.std().nlargest(2).index
+        raise InputError(
+            f"These columns give the outcome away between them: {' and '.join(map(repr, strongest))}. "
+            "Remove whichever was not known before the outcome."
+        )
 
     notices = small_sample_notices(int(ever.sum()))
     if dropped:
@@ -81,9 +89,11 @@ def _choose_inputs(known: pd.DataFrame, event: np.ndarray) -> tuple[Spec, list[s
     reasons = {name: why_not_an_input(known[name], known["patient_id"]) for name in columns}
     inputs = [name for name in columns if not reasons[name]]
     offsets = [name for name in UNITS if name in known and known[name].nunique() > 1]
-    giveaways = [
-        f"'{name}' ({why})" for name in inputs + offsets if (why := why_a_giveaway(known[name], event))
-    ]
+    # A date of admission is no input, but its being filled in shows that the table was built wrongly.
+    tested = known[columns + offsets].assign(
+        **{name: known[name].notna().where(known[name].notna()) for name in columns if reasons[name]}
+    )
+    giveaways = [f"'{name}' ({why})" for name in tested if (why := why_a_giveaway(tested[name], event))]
     if giveaways:
         raise InputError(
             f"These columns give the outcome away: {'; '.join(giveaways)}. "

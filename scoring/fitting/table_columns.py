@@ -19,17 +19,23 @@ NEARLY_ALL = 0.99
 
 # Last year's use, the strongest honest input, reaches about 0.9 for the most predictable outcomes.
 GIVEAWAY_AUC = 0.97
+# A yes or no reaches this only by agreeing with the outcome nine times in ten, on both sides.
+GIVEAWAY_AUC_OF_A_FLAG = 0.9
+LATER_NAME = re.compile(r"(^|_)(next|future|following|subsequent|follow_?up|outcome|target|label)(_|\d|$)")
+GIVEAWAY_AUC_OF_A_LATER_NAME = 0.75
 # A group in which everyone had the outcome is a giveaway only if it is no rare condition.
 FEWEST_IN_PURE_GROUP = 20
 LEAST_SHARE_OF_EVENTS = 0.1
 BINS = 20
 
 
+def _words(column: pd.Series) -> str:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", str(column.name))
+    return re.sub(r"[^a-z0-9]+", "_", spaced.lower()).strip("_")
+
+
 def why_not_an_input(values: pd.Series, patients: pd.Series) -> str | None:
-    name = re.sub(r"[^a-z0-9]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", str(values.name)).lower()).strip(
-        "_"
-    )
-    if IDENTIFYING.search(name):
+    if IDENTIFYING.search(_words(values)):
         return "it identifies people"
     known = values.dropna()
     if known.empty:
@@ -59,17 +65,26 @@ def kind_of(values: pd.Series) -> str:
 def why_a_giveaway(values: pd.Series, event: np.ndarray) -> str | None:
     """`values` and `event` cover the rows whose outcome is known."""
     missing = values.isna().to_numpy()
-    if _separates(missing, event) or _is_pure(missing, event) or _is_pure(~missing, event):
+    if (
+        _separates(missing, event, GIVEAWAY_AUC_OF_A_FLAG)
+        or _is_pure(missing, event)
+        or _is_pure(~missing, event)
+    ):
         return "whether it is filled in tells the outcome"
     if missing.all():
         return None
     numeric = pd.api.types.is_numeric_dtype(values)
-    if numeric and _separates(values.to_numpy(dtype=float, na_value=np.nan), event):
-        return "its value alone all but settles the outcome"
+    limit, why = GIVEAWAY_AUC, "its value alone all but settles the outcome"
+    if LATER_NAME.search(_words(values)):
+        limit, why = GIVEAWAY_AUC_OF_A_LATER_NAME, "its name and its values both point to the outcome"
+    elif values.nunique() == 2:
+        limit = GIVEAWAY_AUC_OF_A_FLAG
+    if numeric and _separates(values.to_numpy(dtype=float, na_value=np.nan), event, limit):
+        return why
     binned = numeric and values.nunique() > MOST_CATEGORIES
     level = pd.factorize(values.rank(pct=True, method="min") * BINS // 1 if binned else values)[0] + 1
-    if _separates(_held_out_rates(level, event), event):
-        return "its value alone all but settles the outcome"
+    if _separates(_held_out_rates(level, event), event, limit):
+        return why
     unusual = ~missing & (values != values.mode().iloc[0]).to_numpy(dtype=bool, na_value=False)
     levels = [] if binned else [level == each for each in np.unique(level[event])]
     if any(_is_pure(group, event) for group in (unusual, *levels)):
@@ -77,10 +92,10 @@ def why_a_giveaway(values: pd.Series, event: np.ndarray) -> str | None:
     return None
 
 
-def _separates(score: np.ndarray, event: np.ndarray) -> bool:
+def _separates(score: np.ndarray, event: np.ndarray, limit: float) -> bool:
     scored = event[~np.isnan(score.astype(float))]
     enough = min(scored.sum(), (~scored).sum()) >= FEWEST_IN_PURE_GROUP
-    return bool(enough and abs(auc(event, score).value - 0.5) >= GIVEAWAY_AUC - 0.5)
+    return bool(enough and abs(auc(event, score).value - 0.5) >= limit - 0.5)
 
 
 def _is_pure(group: np.ndarray, event: np.ndarray) -> bool:

@@ -10,7 +10,7 @@ from scoring.fitting.held_out import predict_cohort, with_outcomes
 from scoring.fitting.history import coded_months, why_unavailable
 from scoring.fitting.outcomes import leavers_rule, target_of
 from scoring.fitting.plan import make_plan
-from scoring.fitting.practices import without_namesakes
+from scoring.fitting.practices import shared_unit_notices, without_namesakes
 from scoring.fitting.recipe import Recipe
 from scoring.fitting.results import CannotFit, Refused, Trained
 from scoring.fitting.sample_size import small_sample_notices
@@ -39,7 +39,11 @@ def transfer(recipe: Recipe, foreign_model: Model, source: FeatureSource) -> Tra
         events=foreign_model.events,
         parameters=foreign_model.parameters,
         leavers=leavers_rule(recipe),
-        notices=[AS_IT_CAME, *small_sample_notices(foreign_model.events)],
+        notices=[
+            AS_IT_CAME,
+            *small_sample_notices(foreign_model.events),
+            *shared_unit_notices(foreign_model, source),
+        ],
     )
     try:
         return _test_locally(recipe, foreign_model, source, development)

@@ -43,6 +43,8 @@ def test_a_patient_with_several_rows_stays_in_one_fold(random):
 GIVEAWAYS = {
     "a copy": lambda event, noise: event * 1,
     "its opposite, with slips": lambda event, noise: (~event ^ (noise < 0.01)) * 1,
+    "a copy with many slips": lambda event, noise: (event ^ (noise < 0.07)) * 1,
+    "a date for those with the outcome": lambda event, noise: np.where(event, noise.astype(str), None),
     "a noisy amount": lambda event, noise: event + 1.1 * noise,
     "a middle value": lambda event, noise: np.where(event, 1, 2 * noise.round()),
     "a word": lambda event, noise: np.where(event, "ward", "home"),
@@ -57,6 +59,19 @@ GIVEAWAYS = {
 def test_a_column_that_gives_the_outcome_away_is_named_and_refused(table, random, column):
     table["afterwards"] = column(table["outcome"].to_numpy(dtype=bool), random.random(PEOPLE))
     with pytest.raises(InputError, match="give the outcome away: 'afterwards'"):
+        train_table("mine", table)
+
+
+def test_a_strong_column_named_for_the_future_is_refused(table, random):
+    table["costNextYear"] = random.normal(1.5 * table["outcome"].to_numpy(dtype=float))
+    with pytest.raises(InputError, match="give the outcome away: 'costNextYear'"):
+        train_table("mine", table)
+
+
+def test_two_columns_that_give_the_outcome_away_between_them_are_named(table, random):
+    table["before"] = random.normal(size=PEOPLE)
+    table["total"] = table["before"] + table["outcome"].to_numpy(dtype=float)
+    with pytest.raises(InputError, match=r"between them: '(total|before)' and '(total|before)'"):
         train_table("mine", table)
 
 

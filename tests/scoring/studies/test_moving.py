@@ -72,8 +72,10 @@ def test_a_practice_that_shares_only_its_id_does_not_inherit_an_offset(tmp_path)
         site(tmp_path, given | {"practices": [{"id": "1", "name": name}, {"id": "2", "name": "Mill Lane"}]})
         for name in ("Harbour", "Hilltop")
     )
-    with_offsets = recipe(model={"learner": "logistic", "inputs": ["age"], "offsets": ["practice"]})
+    with_offsets = recipe(model={"learner": "logistic", "inputs": ["age"], "offsets": ["practice", "region"]})
     model = trained(with_offsets, home).model
     for source, shifted in ((home, {"1", "2"}), (away, {"2"})):
         predictions = transfer(with_offsets, model, source).predictions
         assert set(predictions.query("abs(risk - risk_without_offsets) > 1e-9")["practice"]) == shifted
+    unnamed = transfer(with_offsets, model, site(tmp_path, given))
+    assert "A practice or region with the same id" in " ".join(unnamed.development.notices)
