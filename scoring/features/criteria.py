@@ -20,7 +20,8 @@ def criteria() -> list[Feature]:
             "in_care",
             "Registered, or seen in hospital in the last year",
             "Not registered, and not seen in hospital in the last year",
-            "{registered} OR {outpatient_visits_12m} + {ed_visits_12m} + {admissions_12m} + {bed_days_12m} > 0",
+            "{registered} OR {outpatient_visits_12m} + {ed_visits_12m} > 0 "
+            "OR {admissions_12m} + {bed_days_12m} > 0",
         ),
         criterion(
             "in_catchment",

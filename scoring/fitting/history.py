@@ -1,16 +1,17 @@
 """Which dates the tables can speak for."""
 
+import re
 from collections.abc import Iterable
 from datetime import date, timedelta
 
 from scoring.dates import add_months
-from scoring.features.source import FeatureSource
+from scoring.features.partial_feeds import LONGEST_LAG_MONTHS
+from scoring.features.source import HISTORY_MONTHS, FeatureSource
 from scoring.fitting.recipe import Recipe
 from scoring.records.records import Feed
 
 # An extract of whole years is often complete to a few days short of its last month's end.
 GRACE = timedelta(days=7)
-LONGEST_LAG_MONTHS = 6
 CONTACT_FEEDS = ("gp", "outpatient", "ed", "inpatient", "other")
 # Without prices, a lag in prescriptions does not hold back the cost outcome.
 PRICED_PRESCRIPTION = "SELECT 1 FROM prescriptions WHERE cost IS NOT NULL LIMIT 1"
@@ -20,6 +21,7 @@ USED_IF_THERE = {
     "conditions_6m": ("prescriptions",),
     "gp_types": ("gp_diagnoses",),
     "gp_conditions": ("gp_diagnoses",),
+    **dict.fromkeys(("ccs_year", "pahs_causes", "pahs_mentions"), ("hospital_diagnoses",)),
 }
 WORDS = {
     "gp": "GP visits",
@@ -28,6 +30,7 @@ WORDS = {
     "inpatient": "hospital stays",
     "other": "other contacts",
     "gp_diagnoses": "diagnoses tied to GP care",
+    "hospital_diagnoses": "diagnoses tied to hospital care",
     "diagnoses": "recognised diagnoses",
     "prescriptions": "recognised prescriptions",
     "urgency": "the urgency of stays",
@@ -53,7 +56,14 @@ def feeds_of(source: FeatureSource, feature: str) -> dict[str, Feed]:
 def drawn_on(source: FeatureSource, features: Iterable[str]) -> set[str]:
     """What the features need, and what they use where it is there."""
     chosen = [source.catalogue[name] for name in features]
-    return {need for each in chosen for need in (*each.needs, *USED_IF_THERE.get(each.view, ()))}
+    needs = {need for each in chosen for need in (*each.needs, *USED_IF_THERE.get(each.view, ()))}
+    parts = [name for each in chosen if not each.view for name in re.findall(r"\{([^{}]+)\}", each.sql)]
+    return needs | (drawn_on(source, parts) & {"gp_diagnoses", "hospital_diagnoses"} if parts else set())
+
+
+def months_needed(source: FeatureSource, feature: str) -> int:
+    """Even an input that makes do with the history there is must have the shortest."""
+    return source.catalogue[feature].lookback_months or min(HISTORY_MONTHS)
 
 
 def coded_months(source: FeatureSource, index: date) -> int:
@@ -84,7 +94,7 @@ def first_index(first: date, months: int) -> date:
 
 def short_feeds(source: FeatureSource, feature: str, index: date) -> list[str]:
     """The feeds that begin too late to give this feature on the index date."""
-    months = source.catalogue[feature].lookback_months
+    months = months_needed(source, feature)
     return [
         name
         for name, feed in feeds_of(source, feature).items()

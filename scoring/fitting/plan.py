@@ -133,7 +133,7 @@ def _earliest_index(recipe: Recipe, source: FeatureSource, first: date, spec: Sp
     """The first date on which the cohort and every input have their whole look-back."""
     dates = [history.first_index(first, recipe.lookback_months)]
     for name in recipe.cohort + spec.names:
-        months = source.catalogue[name].lookback_months
+        months = history.months_needed(source, name)
         dates += [history.first_index(feed.first, months) for feed in history.feeds_of(source, name).values()]
     return max(dates)
 

@@ -57,6 +57,8 @@ def cannot_score(recipe: Recipe, model: Model, source: FeatureSource) -> str | N
         return f"It was fitted with inputs that are not defined here: {', '.join(unknown)}."
     if lacking := set(fitted_with.get("needs", [])) - source.provides:
         return f"It was fitted with {history.in_words(lacking)}, which the tables lack."
+    if source.records.too_few_to_judge:
+        return None
     first = history.outcome_span(recipe, source)[0]
     months = fitted_with.get("lookback_months", recipe.lookback_months)
     if not history.reaches_back(first, as_of, months):

@@ -46,6 +46,12 @@ def known_recipes(request: Request, live: Run | None) -> dict[str, Recipe]:
     return recipes
 
 
+def fitted_with(request: Request, live: Run | None) -> set[str]:
+    """What the models in hand, the workspace's or another's, need of the tables."""
+    runs = [live, require_live_run(request.models_from) if request.models_from else None]
+    return {need for run in runs for each in _stored(run).values() for need in each.model.provenance["needs"]}
+
+
 def choose(request: Request, recipes: dict[str, Recipe], source: FeatureSource, live: Run | None) -> Choice:
     """Models that the workspace has are always scored again, so naming one model never drops the others."""
     held, as_of = _stored(live), source.records.as_of

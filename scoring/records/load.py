@@ -11,6 +11,7 @@ from scoring.reading.files import find_files, is_data, visible_files
 from scoring.reading.folder import Erased, read_folder
 from scoring.reading.problems import ReadFile
 from scoring.reading.settings import read_settings, settings_path
+from scoring.reading.tables import FEEDS, SETTINGS
 from scoring.records import events
 from scoring.records.accounting import count_tables, write_problems
 from scoring.records.activity import measure_activity
@@ -39,6 +40,16 @@ EVIDENCE = {
     "gp_diagnoses": "diagnoses WHERE setting = 'gp' OR system IN ('icpc1', 'icpc2', 'read2')",
     **{name: f"observations WHERE name = '{name}'" for name in ("bmi", "smoking", "alcohol")},
     "long_term": "prescriptions WHERE long_term IS NOT NULL",
+}
+# The tables or columns that can hold each of these. Anything else has one of its own name.
+HELD_IN = {
+    **dict.fromkeys(SETTINGS, ("setting",)),
+    **dict.fromkeys(("diagnoses", "gp_diagnoses", "hospital_diagnoses"), ("diagnoses", "diagnosis_1")),
+    **dict.fromkeys(("bmi", "smoking", "alcohol"), ("observations",)),
+    "age": ("age", "birth_date", "birth_year"),
+    "complaint": ("chief_complaint",),
+    "miles": ("hospitals",),
+    "hours": ("end",),
 }
 
 
@@ -103,6 +114,14 @@ def load_records(
         quality,
         set_aside,
         _hashes(folder, used),
+        _room_for(files),
+    )
+
+
+def _room_for(files: list[ReadFile]) -> frozenset[str]:
+    there = {name for file in files for name in (file.table, *file.headers)}
+    return frozenset(
+        need for need in (*FEEDS, *EVIDENCE, *HELD_IN) if there.intersection(HELD_IN.get(need, [need]))
     )
 
 

@@ -13,8 +13,10 @@ TABLES = (
     *("people", "registrations", "contacts", "diagnoses", "prescriptions", "procedures", "observations"),
     *("practices", "hospitals", "transfers", "later_deaths"),
 )
+FEWEST_TO_JUDGE = 100
 
 
+# Events are stored in order of person, so a batch of people reads only its own rows.
 @dataclass(frozen=True)
 class Records:
     """`con` holds TABLES. Only `later_deaths` looks past `as_of`, and only to keep the dead off lists."""
@@ -28,3 +30,10 @@ class Records:
     quality: Quality
     set_aside: Path
     file_hashes: dict[str, str]
+    # What `provides` could hold, given the tables and columns there are.
+    has_room_for: frozenset[str]
+
+    @property
+    def too_few_to_judge(self) -> bool:
+        """Whether so few people could, by chance, have no ED visit or nothing in a year."""
+        return len(self.con.table("people")) < FEWEST_TO_JUDGE
