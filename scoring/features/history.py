@@ -3,6 +3,8 @@
 from datetime import date
 from typing import NamedTuple
 
+import numpy as np
+import pyarrow as pa
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 from scoring.dates import add_months
@@ -48,18 +50,22 @@ def patient_history(con: DuckDBPyConnection, as_of: date) -> PatientHistory:
     return PatientHistory(contacts, conditions, medicines)
 
 
-def hospital_use(con: DuckDBPyConnection, index: date) -> DuckDBPyRelation:
+def hospital_use(con: DuckDBPyConnection, index: date) -> pa.Table:
     """A row for each person seen in hospital in the 12 months. A stay counts if any of it falls in them."""
-
-    def distinct(column: str) -> str:
-        return f"list_sort(list_distinct(list({column})))"
-
     today, year_ago = date_sql(index), date_sql(add_months(index, -12))
-    return con.sql(f"""
-        SELECT person, {distinct("hospital")} AS hospitals, {distinct("specialty")} AS specialties
-        FROM (SELECT person, hospital, specialty FROM contacts
-              WHERE setting IN {HOSPITAL_SETTINGS} AND start_date <= {today}
-                AND coalesce(end_date > {year_ago}, TRUE)
-              UNION ALL
-              SELECT person, hospital, NULL FROM transfers WHERE day > {year_ago} AND day <= {today})
-        WHERE {_CONSENTING} GROUP BY person ORDER BY person""")
+    seen = f"""(
+        SELECT person, hospital, specialty FROM contacts
+        WHERE setting IN {HOSPITAL_SETTINGS} AND start_date <= {today}
+          AND coalesce(end_date > {year_ago}, TRUE)
+        UNION ALL SELECT person, hospital, NULL FROM transfers WHERE day > {year_ago} AND day <= {today}
+    ) WHERE {_CONSENTING}"""
+    persons = con.sql(f"SELECT DISTINCT person FROM {seen} ORDER BY person").fetchnumpy()["person"]
+
+    def lists(column: str) -> pa.Array:
+        # Cutting one sorted column into lists is several times quicker than DuckDB's list aggregate.
+        sql = f"SELECT DISTINCT person, {column} FROM {seen} AND {column} IS NOT NULL ORDER BY ALL"
+        pairs = con.sql(sql).to_arrow_table()
+        starts = np.append(np.searchsorted(pairs["person"].to_numpy(), persons), len(pairs))
+        return pa.ListArray.from_arrays(starts.astype(np.int32), pairs[column].combine_chunks())
+
+    return pa.table({"person": persons, "hospitals": lists("hospital"), "specialties": lists("specialty")})

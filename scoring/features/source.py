@@ -15,6 +15,7 @@ from scoring.features.cache import FeatureCache
 from scoring.features.catalogue import build_catalogue, families
 from scoring.features.feature import Feature
 from scoring.features.outcomes import OUTCOME_COLUMNS, OUTCOMES, outcome_sql
+from scoring.features.partial_feeds import needing, partial_feeds
 from scoring.features.query import (
     Columns,
     date_sql,
@@ -41,26 +42,33 @@ Result = TypeVar("Result")
 
 
 class FeatureSource:
-    def __init__(self, records: Records, engine: str = "duckdb") -> None:
+    def __init__(self, records: Records, engine: str = "duckdb", fitted_with: Iterable[str] = ()) -> None:
+        """`fitted_with` is what the frozen models need. A few people may have none of it by chance."""
         if engine not in ("duckdb", "spark"):
             raise InputError(f"There is no engine called {engine}. Use duckdb or spark.")
         vocabulary = read_vocabulary(records)
         self.records = records
         self.provides = records.provides - vocabulary.unmapped
-        self.catalogue = build_catalogue(vocabulary.slots, self.provides)
+        if vocabulary.hospital_tied:
+            self.provides |= {"hospital_diagnoses"}
+        if records.too_few_to_judge:
+            self.provides |= records.has_room_for.intersection(fitted_with) - (vocabulary.unmapped & {"diagnoses"})
+        self._partial = partial_feeds(records)
+        catalogue = build_catalogue(vocabulary.slots, self.provides)
+        self.catalogue = {name: needing(feature, self._partial) for name, feature in catalogue.items()}
         self.families = families(self.catalogue)
         self.outcomes = OUTCOMES
         self.code_coverage = vocabulary.coverage
         self.notices = list(vocabulary.notices)
         if "diagnoses" in self.provides and "gp_diagnoses" not in self.provides:
             self.notices.append("GP diagnoses can't be told apart, so the case-mix inputs use all diagnoses.")
-        if "diagnoses" in self.provides and not vocabulary.hospital_tied:
+        if "diagnoses" in self.provides and "hospital_diagnoses" not in self.provides:
             self.notices.append(
                 "No diagnosis is tied to a hospital contact, so the untied ones count as hospital care."
             )
         self._site = {
             "gp_tied": str("gp_diagnoses" in self.provides),
-            "hospital_tied": str(vocabulary.hospital_tied),
+            "hospital_tied": str("hospital_diagnoses" in self.provides),
             "has_catchment": str(bool(records.settings.catchment)),
             "catchment": ", ".join(map(literal, records.settings.catchment or [""])),
         }
@@ -87,7 +95,8 @@ class FeatureSource:
     def history_months(self, index: date) -> int:
         """The longest history that the records cover at this date. Fit with it, and score with the same."""
         feeds = self.records.feeds
-        coded = [feeds[name] for name in ("diagnoses", "prescriptions", "inpatient") if name in feeds]
+        names = ("diagnoses", "prescriptions", "inpatient", *self._partial.diagnoses)
+        coded = [feeds[name] for name in names if name in feeds]
         first = max((feed.first for feed in coded or feeds.values()), default=index)
         covered = [
             months for months in HISTORY_MONTHS if add_months(index, -months) + timedelta(1) + GRACE >= first
@@ -147,7 +156,7 @@ class FeatureSource:
 
     def hospital_use(self, index: date) -> pa.Table:
         """The lists `hospitals` and `specialties`, for each person seen in hospital in the last 12 months."""
-        return history.hospital_use(self.records.con, index).to_arrow_table()
+        return history.hospital_use(self.records.con, index)
 
     def _defined(self, names: list[str]) -> list[Feature]:
         return [self.catalogue[name] for name in names]

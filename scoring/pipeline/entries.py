@@ -6,6 +6,7 @@ from typing import Literal
 from scoring.fitting.recipe import Recipe
 from scoring.fitting.results import Trained
 from scoring.models.model import Model
+from scoring.pipeline.background import Start
 from scoring.pipeline.choice import fingerprint
 from scoring.pipeline.figures import write_performance
 from scoring.pipeline.people import People
@@ -49,15 +50,14 @@ def add_fitted(
     )
 
 
-def add_trained(draft: Run, trained: Trained, people: People) -> ModelEntry:
+def add_trained(draft: Run, trained: Trained, people: People, start: Start) -> ModelEntry:
     recipe, model, predictions, development, analyses = trained
     entry = add_fitted(draft, recipe, model, development, "records", draft.manifest.as_of)
     entry.inputs_file = f"inputs-{history_months(model)}"
     entry.shown = recipe.shown
     draft.file("analyses.json", entry.id).write_bytes(ANALYSES.dump_json(analyses))
-    write_performance(
-        draft, entry, people.identified(predictions, development.validation_index or entry.as_of)
-    )
+    identified = people.identified(predictions, development.validation_index or entry.as_of)
+    start(write_performance, draft, entry, identified)
     return entry
 
 

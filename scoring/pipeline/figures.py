@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from scoring.pipeline.background import background
 from scoring.pipeline.scores import Scores, write_table
 from scoring.validation.assess import assess
 from scoring.validation.compare import compare
@@ -68,27 +69,35 @@ def write_population(
 def write_comparisons(draft: Run, changed: set[str]) -> None:
     """Compare the models of each outcome for which one was fitted or loaded just now."""
     entries = sorted((e for e in draft.manifest.models.values() if e.has_outcomes), key=_outcome)
-    for _, alike in groupby(entries, _outcome):
-        rivals = {entry.id: entry for entry in alike}
-        if not changed & rivals.keys():
-            continue
-        table = compare({model_id: _predictions(draft, model_id, len(rivals) > 1) for model_id in rivals})
-        for entry in rivals.values():
-            rows = table[table["model"] == entry.id]
-            write_frame(draft, entry.id, "comparison", rows)
-            ours = [rival.id for rival in rivals.values() if rival.own_model]
-            beaten = rows[
-                rows["other"].isin(ours) & (rows["high"] < 0) & (rows["difference"] <= -WORTHWHILE_GAIN)
-            ]
-            entry.better_model = beaten.sort_values("difference")["other"].iloc[0] if len(beaten) else None
+    with background() as start:
+        for _, alike in groupby(entries, _outcome):
+            rivals = {entry.id: entry for entry in alike}
+            if changed & rivals.keys():
+                start(_write_comparison, draft, rivals)
+
+
+def _write_comparison(draft: Run, rivals: dict[str, ModelEntry]) -> None:
+    table = compare(_predictions(draft, list(rivals)))
+    ours = [rival.id for rival in rivals.values() if rival.own_model]
+    for entry in rivals.values():
+        rows = table[table["model"] == entry.id]
+        write_frame(draft, entry.id, "comparison", rows)
+        beaten = rows[
+            rows["other"].isin(ours) & (rows["high"] < 0) & (rows["difference"] <= -WORTHWHILE_GAIN)
+        ]
+        entry.better_model = beaten.sort_values("difference")["other"].iloc[0] if len(beaten) else None
 
 
 def _outcome(entry: ModelEntry) -> str:
     return entry.outcome_key or entry.id
 
 
-def _predictions(draft: Run, model_id: str, by_patient: bool) -> pd.DataFrame:
-    frame = pq.read_table(draft.file("predictions.parquet", model_id)).to_pandas(
-        types_mapper={pa.string(): pd.ArrowDtype(pa.string())}.get
-    )
-    return frame.set_index("patient_id") if by_patient else frame
+def _predictions(draft: Run, model_ids: list[str]) -> dict[str, pd.DataFrame]:
+    """Indexed by a number that is the same for a patient in each, as numbers line up faster than ids."""
+    tables = [pq.read_table(draft.file("predictions.parquet", model_id)) for model_id in model_ids]
+    frames = [table.drop_columns("patient_id").to_pandas() for table in tables]
+    if len(tables) > 1:
+        ids = pa.concat_arrays([table["patient_id"].combine_chunks() for table in tables])
+        numbers = np.split(ids.dictionary_encode().indices.to_numpy(), np.cumsum([*map(len, tables)])[:-1])
+        frames = [frame.set_axis(index) for frame, index in zip(frames, numbers, strict=True)]
+    return dict(zip(model_ids, frames, strict=True))

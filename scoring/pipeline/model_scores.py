@@ -9,6 +9,7 @@ import numpy as np
 
 from scoring.dates import add_months
 from scoring.fitting.history import reaches_back
+from scoring.pipeline.background import background
 from scoring.pipeline.explanations import Explained, add_explanations
 from scoring.pipeline.figures import write_population
 from scoring.pipeline.monitoring import write_drift
@@ -37,11 +38,12 @@ def publish_risks(
         for scorer in scorers
     ]
     samples = add_explanations(draft, models)
-    for (entry, _), scores, _ in models:
-        persons = today[entry.id].persons
-        write_scores(draft, entry, people.ids.take(persons), scores)
-        write_population(draft, entry, scores, people.divisions(persons), previous_run(live, entry))
-        write_drift(draft, entry, samples[entry.id])
+    with background() as start:
+        for (entry, _), scores, _ in models:
+            persons = today[entry.id].persons
+            start(write_scores, draft, entry, people.ids.take(persons), scores)
+            write_population(draft, entry, scores, people.divisions(persons), previous_run(live, entry))
+            write_drift(draft, entry, samples[entry.id])
     return today
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from scoring.features.source import FeatureSource
+from scoring.pipeline.background import Start
 from scoring.validation.groups import Grouping, groupings
 from scoring.workspace.directory import COLUMNS, write_parquet
 from scoring.workspace.run import Run
@@ -106,13 +107,19 @@ def write_known(people: People, live: Run | None, path: Path) -> None:
     con.unregister("today")
 
 
-def write_history(source: FeatureSource, draft: Run) -> None:
-    con = source.records.con
-    for key, relation in source.patient_history()._asdict().items():
-        newest_first = "day DESC" if key == "contacts" else "last_day DESC"
-        write_parquet(
-            con,
-            f"SELECT patient_id, history.* EXCLUDE (person) FROM ({relation.sql_query()}) AS history "
-            f"JOIN people USING (person) ORDER BY person, {newest_first}",
-            draft.file(f"{key}.parquet"),
-        )
+def write_history(source: FeatureSource, draft: Run, start: Start) -> None:
+    """On a connection of its own, while the models are fitted."""
+    queries = {key: relation.sql_query() for key, relation in source.patient_history()._asdict().items()}
+    connection = source.records.con.cursor()
+
+    def write() -> None:
+        for key, sql in queries.items():
+            newest_first = "day DESC" if key == "contacts" else "last_day DESC"
+            write_parquet(
+                connection,
+                f"SELECT patient_id, history.* EXCLUDE (person) FROM ({sql}) AS history "
+                f"JOIN people USING (person) ORDER BY person, {newest_first}",
+                draft.file(f"{key}.parquet"),
+            )
+
+    start(write)

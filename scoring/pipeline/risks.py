@@ -52,10 +52,10 @@ def score_everyone(
     pieces: list[list[Risks]] = []
     writer = None
     with ExitStack() as stack:
-        for batch in people.source.map_features(index, names, work, history_months(scorers[0].model)):
-            pieces.append([_risks_in(batch, entry.id) for entry, _ in scorers])
-            if inputs_path:
-                table = _as_stored(batch, names, people)
+        for inputs, risks in people.source.map_features(index, names, work, history_months(scorers[0].model)):
+            pieces.append(risks)
+            if inputs_path and inputs is not None:
+                table = _as_stored(inputs, people)
                 writer = writer or stack.enter_context(
                     pq.ParquetWriter(
                         inputs_path, table.schema, write_statistics=["patient_id"], use_dictionary=names
@@ -70,8 +70,8 @@ def score_everyone(
 
 def _score_batch(
     scorers: Sequence[Scorer], may_be_missing: frozenset[str], with_inputs: bool, inputs: pd.DataFrame
-) -> pd.DataFrame:
-    """A column for each model and field of `Risks`. On Spark this runs on the executors."""
+) -> tuple[pd.DataFrame | None, list[Risks]]:
+    """On Spark this runs on the executors."""
     gaps = {
         name: gap
         for name, dtype in inputs.dtypes.items()
@@ -80,34 +80,33 @@ def _score_batch(
         and (gap := inputs[name].isna().to_numpy()).any()
     }
     cohorts: dict[tuple[str, ...], tuple[np.ndarray, pd.DataFrame]] = {}
-    results = {}
+    results = []
     for entry, model in scorers:
         if (criteria := tuple(entry.cohort)) not in cohorts:
-            eligible = inputs[entry.cohort].all(axis=1).to_numpy()
+            eligible = np.flatnonzero(inputs[entry.cohort].all(axis=1))
             needed = {name for other, _ in scorers if other.cohort == entry.cohort for name in other.inputs}
-            cohorts[criteria] = eligible, inputs if eligible.all() else inputs.loc[eligible, sorted(needed)]
+            cohorts[criteria] = (
+                eligible,
+                inputs if len(eligible) == len(inputs) else inputs[sorted(needed)].take(eligible),
+            )
         eligible, cohort = cohorts[criteria]
         missing = np.zeros(len(inputs), bool)
         for name in gaps.keys() & (set(model.inputs) - set(model.offsets)):
             missing |= gaps[name]
-        results |= {f"{entry.id} eligible": eligible, f"{entry.id} missing_inputs": missing}
-        for field, values in vars(predict(model, cohort)).items():
-            results[f"{entry.id} {field}"] = np.zeros(len(inputs), values.dtype)
-            results[f"{entry.id} {field}"][eligible] = values
-    scored = pd.DataFrame(results, index=inputs.index, copy=False)
-    return pd.concat([inputs, scored], axis=1, copy=False) if with_inputs else scored
+        made = predict(model, cohort)
+        persons = cohort.index.to_numpy()
+        results.append(
+            Risks(persons, made.risk, made.risk_without_offsets, made.unseen_unit, missing[eligible])
+        )
+    return inputs if with_inputs else None, results
 
 
-def _risks_in(batch: pd.DataFrame, model_id: str) -> Risks:
-    eligible = batch[f"{model_id} eligible"].to_numpy()
-    columns = [batch.index, *(batch[f"{model_id} {field}"] for field in Risks._fields[1:])]
-    return Risks(*(column.to_numpy()[eligible] for column in columns))
-
-
-def _as_stored(inputs: pd.DataFrame, names: list[str], people: People) -> pa.Table:
+def _as_stored(inputs: pd.DataFrame, people: People) -> pa.Table:
     """Categories go as plain text, since each batch numbers them in its own way."""
-    table = pa.Table.from_pandas(inputs, columns=names, preserve_index=False, nthreads=1)
+    table = pa.Table.from_pandas(inputs, preserve_index=False, nthreads=1)
     columns = [
         each.cast(pa.string()) if pa.types.is_dictionary(each.type) else each for each in table.columns
     ]
-    return pa.Table.from_arrays([people.ids.take(inputs.index.to_numpy()), *columns], ["patient_id", *names])
+    return pa.Table.from_arrays(
+        [people.ids.take(inputs.index.to_numpy()), *columns], ["patient_id", *inputs.columns]
+    )

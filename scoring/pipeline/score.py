@@ -11,7 +11,8 @@ from scoring.features.source import FeatureSource
 from scoring.fitting.history import in_words
 from scoring.fitting.recipe import Recipe
 from scoring.fitting.results import Refused, Trained
-from scoring.pipeline.choice import Choice, borrow, choose, known_recipes
+from scoring.pipeline.background import background
+from scoring.pipeline.choice import Choice, borrow, choose, fitted_with, known_recipes
 from scoring.pipeline.entries import add_frozen, add_supplied, add_trained
 from scoring.pipeline.figures import write_comparisons
 from scoring.pipeline.follow_up import first_reviews, write_before_after
@@ -39,12 +40,13 @@ def score_tables(request: Request) -> Run:
         with step("Reading the tables"):
             erased = partial(erased_among, workspace) if anyone_erased(workspace) else None
             records = load_records(request.tables, scratch, request.as_of, erased)
-        with records.con:
-            check_extract(records, live, request.accept_changes)
+        with records.con, background() as start:
             with step("Grouping clinical codes"):
-                people = People(FeatureSource(records, request.engine))
+                people = People(FeatureSource(records, request.engine, fitted_with(request, live)))
+            check_extract(people.source, live, request.accept_changes)
             draft = Run(workspace.resolve(), scratch / "run", _manifest(people.source))
             draft.folder.mkdir()
+            write_history(people.source, draft, start)
             looking_back = bool(live and live.manifest.from_records and records.as_of < live.manifest.as_of)
             scorers, used = _gather_models(
                 draft, request, choose(request, recipes, people.source, live), people, live
@@ -52,7 +54,6 @@ def score_tables(request: Request) -> Run:
             _score(draft, scorers, used, people, None if looking_back else live)
             with step("Writing patients' details"):
                 write_known(people, live, scratch / "known.parquet")
-                write_history(people.source, draft)
                 _write_quality(draft, people.source)
         with step("Publishing"):
             if live and not looking_back:
@@ -79,15 +80,16 @@ def _gather_models(
         entry = add_frozen(draft, live, stored.recipe.id, choice.recipes.get(stored.recipe.id))
         scorers.append(Scorer(entry, stored.model))
         recipes[entry.id] = stored.recipe
-    for result in _fit(choice, source):
-        recipe = result.recipe
-        if isinstance(result, Trained):
-            scorers.append(Scorer(add_trained(draft, result, people), result.model))
-            recipes[recipe.id] = recipe
-        elif recipe.id in request.models:
-            raise InputError(f"The model '{recipe.id}' cannot be run. {result.reason}")
-        else:
-            manifest.refused[recipe.id] = result.reason
+    with background() as start:
+        for result in _fit(choice, source):
+            recipe = result.recipe
+            if isinstance(result, Trained):
+                scorers.append(Scorer(add_trained(draft, result, people, start), result.model))
+                recipes[recipe.id] = recipe
+            elif recipe.id in request.models:
+                raise InputError(f"The model '{recipe.id}' cannot be run. {result.reason}")
+            else:
+                manifest.refused[recipe.id] = result.reason
     if not scorers:
         reasons = "".join(f"\n  {model_id}: {reason}" for model_id, reason in manifest.refused.items())
         raise InputError(f"These tables support no model.{reasons}")
@@ -143,6 +145,8 @@ def _manifest(source: FeatureSource) -> Manifest:
         f"since {each.since}, so risks there may be too low."
         for each in records.quality.stopped
     ]
+    if records.too_few_to_judge:
+        stopped = ["So small an extract cannot show whether its records are complete. It is taken to be."]
     return Manifest(
         as_of=records.as_of,
         from_records=True,

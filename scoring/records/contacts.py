@@ -37,7 +37,8 @@ def build_contacts(con: duckdb.DuckDBPyConnection, as_of: date) -> None:
             CASE WHEN {TIMED_START} AND {TIMED_END} AND "end" >= start
                 THEN date_diff('second', start, "end") / 3600 END AS hours,
             e.hospital, specialty, referral, icu_days, complaint, cost, {miles} AS miles, emergency_on
-        FROM ({_visits(con)} UNION ALL BY NAME FROM work_stays) e {journey}""")
+        FROM ({_visits(con)} UNION ALL BY NAME FROM work_stays) e {journey}
+        ORDER BY person""")
 
 
 def _visits(con: duckdb.DuckDBPyConnection) -> str:
@@ -107,7 +108,8 @@ def _merge_stays(con: duckdb.DuckDBPyConnection, as_of: date) -> None:
             SELECT person, stay, setting, min(day) AS day, min(start) AS start, max("end") AS last_end,
                 max(day) AS last_day, max(day) FILTER ("end" IS NULL) AS endless_from, {admitted},
                 arg_max(hospital, (coalesce("end", '9999-01-01'), place)) AS hospital,
-                {total("cost")}, {total("icu_days")}, min(day) FILTER (urgency = 'emergency') AS first_emergency,
+                {total("cost")}, {total("icu_days")},
+                min(day) FILTER (urgency = 'emergency') AS first_emergency,
                 arg_min_null(urgency, (day, urgency IS NULL, start, urgency IS DISTINCT FROM 'emergency',
                     urgency))
                     AS admitted_as

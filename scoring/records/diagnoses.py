@@ -57,7 +57,8 @@ def build_diagnoses(con: duckdb.DuckDBPyConnection, files: list[ReadFile]) -> tu
         SELECT person, day, code, coalesce(system::VARCHAR, guess) AS system, setting::VARCHAR AS setting,
             urgency,
             bool_or(is_primary) AS is_primary, bool_or(listed) AS listed
-        FROM work_all_diagnoses LEFT JOIN work_guesses USING (file, code) WHERE day IS NOT NULL GROUP BY ALL;
+        FROM work_all_diagnoses LEFT JOIN work_guesses USING (file, code) WHERE day IS NOT NULL GROUP BY ALL
+        ORDER BY person;
         DROP TABLE work_all_diagnoses; DROP TABLE work_diagnoses; DROP TABLE work_links""")
     return unknown_yet, notices
 
@@ -65,7 +66,9 @@ def build_diagnoses(con: duckdb.DuckDBPyConnection, files: list[ReadFile]) -> tu
 def _systems(codes: pd.Series, file: ReadFile) -> pd.Series:
     """Tell the vocabulary from the codes' shapes, letting the file's other codes settle the doubtful ones."""
     upper = codes.str.upper()
-    if len(codes) >= 15 and upper.str.fullmatch(r"[ABDFHKLNPRSTUWXYZ]\d\d(\.\d\d)?").mean() > 0.98:
+    # General practice spans many chapters. One specialty's ICD-10 (F, or S and T) has only a few.
+    many = len(codes) >= 15 and upper.str[0].nunique() >= 6
+    if many and upper.str.fullmatch(r"[ABDFHKLNPRSTUWXYZ]\d\d(\.\d\d)?").mean() > 0.98:
         raise InputError(
             f"{file.source.name}: the codes could be ICPC or ICD-10, where K86 means different things. Add a "
             f'column named system, or constants.system = "icpc1" (or icpc2, icd10) under [{file.table}] in '

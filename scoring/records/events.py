@@ -95,8 +95,8 @@ def build_simple_events(con: duckdb.DuckDBPyConnection) -> None:
     """A row repeated, as where two parts of an extract overlap, counts once."""
     con.execute("""
         CREATE TABLE prescriptions AS SELECT DISTINCT person, day, code, name, long_term, cost
-            FROM work_prescriptions;
-        CREATE TABLE procedures AS SELECT DISTINCT person, day, kind FROM work_procedures;
+            FROM work_prescriptions ORDER BY person;
+        CREATE TABLE procedures AS SELECT DISTINCT person, day, kind FROM work_procedures ORDER BY person;
         CREATE TABLE observations AS SELECT person, day, name, max(value) AS value
-            FROM work_observations GROUP BY ALL;
+            FROM work_observations GROUP BY ALL ORDER BY person;
         DROP TABLE work_prescriptions; DROP TABLE work_procedures; DROP TABLE work_observations""")

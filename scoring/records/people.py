@@ -17,7 +17,9 @@ def identify_people(con: duckdb.DuckDBPyConnection, files: list[ReadFile], as_of
     listed = any(file.table == "patients" for file in files)
     on_encounters = {name for file in files if file.table == "encounters" for name in file.headers}
     so_far = f"start < DATE '{as_of}' + 1"
-    latest = {name: f"arg_max({name}, (start, {name})) FILTER ({so_far})" for name in DETAILS}
+    # Ties go by the value's hash, not the row's place. One number compares far faster than a pair.
+    newest = "epoch_ms(start) // 1000 * 16777216 + (hash({}) >> 40)::BIGINT".format
+    latest = {name: f"arg_max({name}, {newest(name)}) FILTER ({so_far})" for name in DETAILS}
     # Someone whose age is given as 40 is, on average, 40 and a half.
     born = "start::DATE - (if(age = floor(age), age + 0.5, age) * 365.25)::INTEGER"
     aged = f"arg_max({born}, (start, age)) FILTER ({so_far} AND age IS NOT NULL)"

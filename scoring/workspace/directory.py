@@ -6,7 +6,7 @@ import duckdb
 
 from scoring.sql import connect, literal
 from scoring.workspace.cutoffs import Cutoff
-from scoring.workspace.lists import joined, meets
+from scoring.workspace.lists import meets
 from scoring.workspace.manifest import Unit
 from scoring.workspace.run import Run, parquet
 
@@ -43,12 +43,20 @@ def write_directory(draft: Run, known: Path | None) -> None:
             f"FROM ({everyone}) LEFT JOIN ({_high_on(draft)}) USING (patient_id) ORDER BY patient_id",
             draft.file("patients.parquet"),
         )
-        for model_id in draft.manifest.models:
-            shortlist = (
-                f"FROM {joined(draft, model_id)} WHERE reasons IS NOT NULL ORDER BY risk DESC, patient_id"
-            )
-            write_parquet(connection, shortlist, draft.file("shortlist.parquet", model_id))
+        _write_shortlists(connection, draft)
         _note_choices(connection, draft)
+
+
+def _write_shortlists(connection: duckdb.DuckDBPyConnection, draft: Run) -> None:
+    """The models' shortlists overlap, so their patients are picked out of the whole file just once."""
+    rows = {
+        key: f"FROM {draft.source('scores', key)} WHERE reasons NOT NULL" for key in draft.manifest.models
+    }
+    ids = " UNION ALL ".join(f"SELECT patient_id {each}" for each in rows.values())
+    connection.execute(f"CREATE TABLE listed AS FROM {draft.source('patients')} WHERE patient_id IN ({ids})")
+    for model_id, each in rows.items():
+        shortlist = f"FROM ({each}) JOIN listed USING (patient_id) ORDER BY risk DESC, patient_id"
+        write_parquet(connection, shortlist, draft.file("shortlist.parquet", model_id))
 
 
 def _with_supplied(draft: Run, known: str) -> str:
