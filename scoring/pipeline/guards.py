@@ -4,21 +4,24 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 
 from scoring.errors import InputError
+from scoring.features.source import FeatureSource
 from scoring.records.quality import Feed
 from scoring.records.records import Records
 from scoring.workspace.manifest import FeedInfo
 from scoring.workspace.run import Run
 
 LARGEST_CHANGE = 0.2
+LARGEST_RISE_IN_UNKNOWN_CODES = 0.01
 # Counts below this swing widely by chance.
 FEWEST_ROWS = 200
 FEWEST_PATIENTS = 20
 LONGEST_GAP = timedelta(days=31)
 
 
-def check_extract(records: Records, live: Run | None, accept_changes: bool) -> None:
+def check_extract(source: FeatureSource, live: Run | None, accept_changes: bool) -> None:
+    records = source.records
     latest = max((feed.complete_to for feed in records.feeds.values()), default=records.as_of)
-    if records.as_of - latest > LONGEST_GAP:
+    if records.as_of - latest > LONGEST_GAP and not records.too_few_to_judge:
         raise InputError(
             f"The records end on {latest}, so on {records.as_of} everyone would look well. "
             f"Use --as-of {latest}."
@@ -33,6 +36,7 @@ def check_extract(records: Records, live: Run | None, accept_changes: bool) -> N
         *_changed_people(records, live),
         *_changed_volumes(records, live),
         *_changed_lists(records, live),
+        *_changed_codes(source, live),
     ]:
         raise InputError(
             f"This extract differs sharply from that of the last run ({live.manifest.as_of}):\n"
@@ -67,6 +71,9 @@ def _changed_people(records: Records, live: Run) -> Iterator[str]:
 
 
 def _changed_volumes(records: Records, live: Run) -> Iterator[str]:
+    for name, feed in records.feeds.items():
+        if name not in live.manifest.feeds and feed.rows >= FEWEST_ROWS:
+            yield f"The {name} rows are new, and would move the frozen models' inputs. Consider --refit too."
     for name, before in live.manifest.feeds.items():
         now = records.feeds.get(name)
         if before.rows < FEWEST_ROWS:
@@ -83,6 +90,17 @@ def _changed_lists(records: Records, live: Run) -> Iterator[str]:
     for name in sorted(records.file_hashes.keys() | live.manifest.file_hashes.keys()):
         if name.startswith("codes/") and records.file_hashes.get(name) != live.manifest.file_hashes.get(name):
             yield f"The code list {name} has changed, and with it the models' inputs. Consider --refit too."
+
+
+def _changed_codes(source: FeatureSource, live: Run) -> Iterator[str]:
+    """After a change of vocabulary, the rows keep coming but their patients seem to get well."""
+    before = {each["vocabulary"]: each for each in (live.quality() or {}).get("code_coverage", [])}
+    all_rows = sum(each["rows"] for each in source.code_coverage)
+    for now in source.code_coverage:
+        then = before.get(now["vocabulary"], {"rows": 1, "unrecognised": 0})
+        more = round(now["unrecognised"] - now["rows"] * then["unrecognised"] / then["rows"])
+        if more >= max(FEWEST_ROWS, LARGEST_RISE_IN_UNKNOWN_CODES * all_rows):
+            yield f"{now['vocabulary']}: {more:,} more rows have a code that no list recognises. Add a map."
 
 
 def _daily(feed: Feed | FeedInfo, as_of: date) -> float:

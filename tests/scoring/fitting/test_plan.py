@@ -84,3 +84,12 @@ def test_a_feed_that_starts_late_or_has_stopped_is_not_read_as_no_visits(tmp_pat
 def test_a_mistyped_name_in_a_recipe_is_named(sites):
     assert "agee" in unsupported(recipe(inputs=["agee"]), sites[24])
     assert "admision" in unsupported(recipe(outcome={"name": "admision"}), sites[24])
+
+
+def test_inputs_that_pool_feeds_are_dropped_if_a_large_one_begins_too_late(tmp_path):
+    given = tables(people=400)
+    given["encounters"] = given["encounters"].assign(diagnosis_1="I50.0")
+    pooled = recipe(inputs=["age", "contacts_12m", "charlson_score", "chronic_groups_12m"])
+    assert len(make_plan(pooled, site(tmp_path, given)).spec.names) == 4
+    given["encounters"] = given["encounters"].query("setting != 'gp' or start > '2023-10'")
+    assert make_plan(pooled, site(tmp_path, given)).spec.names == ["age", "chronic_groups_12m"]

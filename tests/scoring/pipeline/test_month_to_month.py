@@ -1,7 +1,10 @@
+from datetime import UTC, datetime
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from scoring.workspace.database import database
 from scoring.workspace.run import live_run
 from tests.commands import contents, listed, load, run
 
@@ -95,10 +98,15 @@ def _recent(frame):
             [],
             "other people",
         ),
+        (
+            lambda n, f: f.assign(code=f.code.mask(f.index % 10 == 0, "local")) if n == "diagnoses" else f,
+            [],
+            "no list recognises",
+        ),
         (lambda n, f: None if n == "prescriptions" else f, ["--accept-changes"], "prescriptions"),
         (lambda n, f: f if n == "registrations" else _recent(f), ["--accept-changes"], "cannot score"),
     ],
-    ids=["new ids", "half a table", "ids given to others", "a table missing", "short history"],
+    ids=["new ids", "half a table", "ids given to others", "new codes", "a table missing", "short history"],
 )
 def test_an_extract_that_would_give_wrong_lists_is_refused(workspace, altered, change, options, message):
     before = contents(workspace)
@@ -159,3 +167,32 @@ def test_another_workspace_s_models_are_used_as_they_came(fitted, small_tables, 
     assert list(moved.manifest.models) == [MODEL]
     assert moved.model(MODEL).terms == live_run(fitted).model(MODEL).terms
     assert moved.entry(MODEL).development.design == "external"
+
+
+def test_a_lagging_feed_is_named_beside_the_list(workspace, altered):
+    def lagging(name, frame):
+        if name != "encounters":
+            return frame
+        return frame[(frame.setting != "inpatient") | (pd.to_datetime(frame.start) < "2024-12-01")]
+
+    assert score(altered(lagging), workspace).code == 0
+    result = run("list", "--model", MODEL, "--cutoff", "top-5", workspace=workspace)
+    assert "almost no hospital stays since 2024-11" in result.err
+    assert {"missing_inputs", "unseen_unit"} <= set(result.table)
+
+
+def test_reviewed_patients_stand_beside_others_of_like_risk(workspace, small_tables):
+    reviewed = listed(workspace, MODEL, "top-10").patient_id[::3]
+    now = datetime.now(UTC).isoformat(timespec="seconds")
+    with database(workspace, write=True) as connection:
+        connection.executemany(
+            "INSERT INTO review_events (patient_id, at, username, author, status) "
+            "VALUES (?, ?, 'gp', 'A GP', 'care_plan')",
+            [(patient, now) for patient in [*reviewed, "since gone"]],
+        )
+    assert score(small_tables, workspace, END).code == 0
+    ours, others = live_run(workspace).table(MODEL, "before_after").itertuples()
+    assert 0.8 * len(reviewed) < ours.people <= len(reviewed) < others.people
+    assert ours.risk == pytest.approx(others.risk, rel=0.05)
+    assert ours.before > ours.after
+    assert others.before > others.after

@@ -59,6 +59,19 @@ def test_who_else_is_in_the_extract_changes_no_score(fitted, workspace, altered)
         assert half.equals(risks(fitted, model)[half.index])
 
 
+@pytest.mark.parametrize("borrowed", [False, True])
+def test_one_patient_alone_gets_the_same_scores(fitted, workspace, altered, tmp_path, borrowed):
+    one = listed(fitted, MODELS[0]).patient_id.iloc[-500]
+    tables = altered(lambda _, f: f[f.patient_id == one] if "patient_id" in f else f)
+    where, how = (
+        (tmp_path / "new", ["--models-from", fitted]) if borrowed else (workspace, ["--accept-changes"])
+    )
+    result = run("score", tables, "--as-of", MID, *how, workspace=where)
+    assert "So small an extract" in result.err
+    for model in MODELS:
+        assert risks(where, model).to_dict() == {one: risks(fitted, model)[one]}
+
+
 def test_small_batches_give_the_same_lists(fitted, workspace, small_tables, monkeypatch):
     monkeypatch.setattr(source, "PEOPLE_PER_QUERY", 1500)
     monkeypatch.setattr(explanations, "ROWS_PER_BATCH", 700)

@@ -140,3 +140,11 @@ def test_codes_that_could_be_icpc_or_icd10_are_not_guessed(tmp_path):
     rows = [{"patient_id": "a", "date": "2018-01-01", "code": f"{letter}86"} for letter in "ABDFHKLNPRSTUWX"]
     with pytest.raises(InputError, match=r"constants.system"):
         records_from(tmp_path, AS_OF, patients="patient_id\na\n", diagnoses=rows)
+
+
+@pytest.mark.parametrize("letters", ["F", "ACEFIJKMNRZ"], ids=["one specialty", "a whole hospital"])
+def test_unlabelled_three_character_icd10_is_read_as_icd10(tmp_path, letters):
+    codes = [f"{letter}{number}" for letter in letters for number in range(10, 30)]
+    rows = [{"patient_id": "a", "date": "2018-01-01", "code": code} for code in codes]
+    records = records_from(tmp_path, AS_OF, patients="patient_id\na\n", diagnoses=rows)
+    assert rows_of(records, "SELECT DISTINCT system FROM diagnoses") == [("icd10",)]
