@@ -29,8 +29,8 @@ def choose(
         value = default or next(iter(options))
         st.query_params.pop(name, None)
     key = f"choice-{name}"
-    if st.session_state.get(key) != value:
-        st.session_state[key] = value
+    # Even when unchanged: on a new page, or with new labels, the browser would show the first option.
+    st.session_state[key] = value
     control(
         label,
         list(options),

@@ -15,7 +15,7 @@ from scoring.workspace.run import Run
 from scoring.workspace.status import Overrides
 from scoring.workspace.wording import described, is_unknown
 
-PAGE_SIZE = 25
+PAGE_SIZE = 20
 # A list shorter than this is followed by as many of the next highest.
 SHORT_LIST = 10
 LONGEST_EXPORT = 20_000

@@ -19,7 +19,7 @@ from scoring.workspace.run import Run
 from scoring.workspace.status import Mark, Status, mark_patient, unmark_patient
 from scoring.workspace.wording import described
 
-MOST_FOUND = 20
+MOST_FOUND, LONGEST_SEARCH = 20, 100
 # All that is shown of someone who has died, opted out or left.
 IDENTITY = ("patient_id", "name", "record_number", "birth_date", "practice", "status")
 
@@ -84,7 +84,7 @@ def open_record(viewer: Viewer, run: Run, patient_id: str) -> Record:
 
 def search(viewer: Viewer, run: Run, text: str) -> list[Row]:
     """The viewer's patients, listed or not, with no scores."""
-    found = _searched(run, *granted(viewer), text, MOST_FOUND)
+    found = _searched(run, *granted(viewer), text[:LONGEST_SEARCH], MOST_FOUND)
     audit.record(viewer, "search view", "", [row["patient_id"] for row in found])
     return [_identity(row) for row in found]
 

@@ -77,7 +77,6 @@ def _show_search(viewer: Viewer, run: Run) -> None:
         key="patient-search",
         placeholder="Name, id or record number",
         autocomplete="off",
-        max_chars=100,
         live="400ms",
         width=460,
     ).strip()

@@ -7,6 +7,7 @@ import streamlit as st
 
 from dashboard.access import patient_lists, patient_record
 from dashboard.access.patient_lists import PAGE_SIZE, ListRequest, PatientList
+from dashboard.access.patient_record import LONGEST_SEARCH
 from dashboard.choices import pick
 from dashboard.context import current_run, current_viewer
 from dashboard.pages.clinical import controls, trail
@@ -75,12 +76,11 @@ def _search_text() -> str:
         placeholder="Name or number",
         label_visibility="collapsed",
         autocomplete="off",
-        max_chars=100,
         live="400ms",
         persist_state="session",
         width=190,
     )
-    return text.strip()
+    return text.strip()[:LONGEST_SEARCH]
 
 
 def _sort() -> str:

@@ -16,6 +16,7 @@ from dashboard.pages.clinical.actions import Handlers, listen
 from dashboard.pages.clinical.exports import show_worklist_exports
 from dashboard.pages.clinical.markup import draw
 from dashboard.pages.clinical.review_form import selection_handlers, show_selection
+from dashboard.patient_views.list_words import cautions
 from dashboard.patient_views.patient_words import cutoff_words, practice_name
 from dashboard.viewer import Viewer
 from scoring.workspace.lists import ListQuery
@@ -77,7 +78,7 @@ def _show_worklist(viewer: Viewer, run: Run, query: ListQuery, part: str) -> Han
     draw(
         "worklist",
         found=found,
-        entry=run.entry(query.model),
+        cautions=cautions(run.manifest, run.entry(query.model)),
         manifest=run.manifest,
         page_size=PAGE_SIZE,
         show_practice=not query.practice and len(viewer.scope.practices) != 1,

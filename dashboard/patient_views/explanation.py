@@ -13,7 +13,8 @@ from scoring.workspace.patients import Row
 from scoring.workspace.reasons import NOT_ABOUT_THE_PATIENT, SMALLEST_REASON
 from scoring.workspace.wording import described, is_unknown, shown_value
 
-MOST_SHOWN = 6
+# By direction: what raises a risk matters more than what lowers it.
+MOST_SHOWN = {1: 6, -1: 3}
 
 
 class Reason(NamedTuple):
@@ -50,7 +51,7 @@ def strongest(score: Score, direction: int) -> list[Reason]:
     largest = max((abs(effect) for effect, _ in effects), default=0.0)
     reasons: dict[str, int] = {}
     for effect, each in sorted(effects, key=lambda pair: -direction * pair[0]):
-        if direction * effect < SMALLEST_REASON or len(reasons) == MOST_SHOWN:
+        if direction * effect < SMALLEST_REASON or len(reasons) == MOST_SHOWN[direction]:
             break
         reasons.setdefault(described(each.info, each.value), round(100 * abs(effect) / largest))
     return [Reason(*pair) for pair in reasons.items()]

@@ -30,7 +30,7 @@ def patient_summary(record: Record, models: Mapping[str, ModelEntry], model_id: 
             "Change": words.movement(score.row),
             "Trend": words.trend_reading(entry, score.row["trend"]) if len(entry.trend_dates) > 1 else "",
             "Raises the risk": "; ".join(each.words for each in explanation.strongest(score, 1)),
-            "Lowers the risk": "; ".join(each.words for each in explanation.strongest(score, -1)[:3]),
+            "Lowers the risk": "; ".join(each.words for each in explanation.strongest(score, -1)),
             "Not recorded": listing(explanation.missing_inputs(score), 6),
         } | facts
     contacts = record.history("contacts")

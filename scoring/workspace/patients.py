@@ -35,9 +35,10 @@ def find_briefly(run: Run, scope: Scope, overrides: Overrides, patient_ids: Sequ
 
 
 def search_patients(run: Run, scope: Scope, overrides: Overrides, text: str, limit: int = 20) -> list[Row]:
-    """Listed or not. An exact id or record number comes first."""
+    """Listed or not. An exact id or record number comes first, then names that start with the text."""
     exact = f"coalesce({literal(text.strip())} IN (patient_id, record_number), false)"
-    order = f"ORDER BY {exact} DESC, name, patient_id LIMIT {int(limit)}"
+    starts = f"coalesce(contains(' ' || lower(name), {literal(' ' + text.strip().lower())}), false)"
+    order = f"ORDER BY {exact} DESC, {starts} DESC, name, patient_id LIMIT {int(limit)}"
     return _patients(run, scope, overrides, matches_search(text), order) if text.strip() else []
 
 

@@ -125,8 +125,8 @@ def test_a_coordinators_month(server, visit, next_month, hands):
 
     next_month()
     use.go_to("Reviews")
-    expect(page.get_by_role("combobox", name="Practice")).to_have_value(name)
     expect(page.locator("table.patients .name")).to_have_count(2)
+    expect(page.get_by_role("combobox", name="Practice")).to_have_value(name)
     use.choose("Practice", "All 3 practices")
     expect(page.get_by_role("row", name=name).and_(page.locator(".progress tr"))).to_contain_text("2 overdue")
 

@@ -58,7 +58,7 @@ def test_on_a_clinicians_pages(hostile_server, visit, model):
     expect(page.get_by_role("button", name="Clear selection")).to_have_count(0)
 
     page.locator("table.patients button[data-action=open]").first.click()
-    expect(page.get_by_role("radio", name="Every input")).to_be_visible()
+    expect(page.get_by_role("radio", name="Risks and reasons")).to_be_visible()
     check_every_section(page)
     page.get_by_role("radio", name="Care plan").click()
     page.get_by_role("textbox", name="Note").fill(HOSTILE)

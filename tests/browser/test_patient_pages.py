@@ -32,7 +32,7 @@ def test_a_selection_is_held_by_id_through_a_sort_a_filter_and_a_new_run(server,
     tick.check()
     expect(page.get_by_text("1 selected")).to_be_visible()
     page.get_by_role("button", name="Patient", exact=True).click()
-    expect(names.last).to_have_text("Patient A-25")
+    expect(names.last).to_have_text("Patient A-20")
     Mouse(page).choose("Practice", "B")
     expect(page.get_by_text("1 selected (1 not on this page)")).to_be_visible()
     expect(page.locator("table.patients :checked")).to_have_count(0)
@@ -48,6 +48,19 @@ def test_a_selection_is_held_by_id_through_a_sort_a_filter_and_a_new_run(server,
     page.get_by_role("button", name="Save for 1").click()
     expect(tick).not_to_be_checked()
     assert list(histories(server.workspace, list(table.index[:9]))) == ["A03"]
+
+
+def test_after_a_change_of_page_each_control_still_shows_the_choice_in_force(server, visit):
+    page = visit(server, server.account("coordinator", practices="AB"), "/?cutoff=above-30&practice=B")
+    Mouse(page).go_to("Reviews")
+    expect(page.locator(".headline")).to_contain_text("of 10 on the whole list (above 30%)")
+    settle(page)
+    assert [box.input_value() for box in page.get_by_role("combobox").all()] == [
+        "Admission",
+        "Above 30%",
+        "B",
+    ]
+    assert sorted(page.url.partition("?")[2].split("&")) == ["cutoff=above-30", "practice=B"]
 
 
 def test_two_people_reviewing_one_patient_lose_nothing_and_the_second_is_told(server, visit):

@@ -27,4 +27,5 @@ _TEMPLATES.filters |= {
 
 
 def draw(template: str, **values: Any) -> None:
-    st.html(_TEMPLATES.get_template(f"{template}.html").render(values))
+    # The browser sanitises every node, even the line breaks between tags.
+    st.html(_TEMPLATES.get_template(f"{template}.html").render(values).replace(">\n<", "><"))

@@ -23,7 +23,8 @@ def gp(run):
 
 
 def test_a_list_is_the_viewers_own_whatever_the_query_or_the_cache_holds(run, gp):
-    assert ids(listed(gp, run, "above-39").rows) == [f"A{number:02}" for number in range(1, 22)]
+    own = listed(gp, run, "above-39")
+    assert (ids(own.rows), own.total) == ([f"A{number:02}" for number in range(1, 21)], 21)
     other = account(run.workspace, "gp", "other", practices="B")
     assert ids(listed(other, run, "above-39", scope=EVERYONE).rows) == ["B01"]
     elsewhere = listed(other, run, "above-39", practice="A")
