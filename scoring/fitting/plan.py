@@ -14,6 +14,8 @@ from scoring.models.spec import Spec
 
 MONTHS_BETWEEN_PERIODS = 12
 MOST_LABELS_PER_FAMILY = 6
+UNKNOWN_URGENCY = "SELECT avg((urgency IS NULL)::INTEGER) FROM contacts WHERE setting = 'inpatient'"
+MOST_UNKNOWN_URGENCY = 0.1
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,13 @@ def make_plan(recipe: Recipe, source: FeatureSource) -> Plan:
     notices = _dropped_notices(source, dropped, index)
     if "gp_diagnoses" in history.drawn_on(source, spec.names) - source.provides:
         notices.append("GP diagnoses can't be told apart in these tables, so it uses all diagnoses.")
+    if "urgency" in source.outcomes[recipe.outcome.name].needs:
+        [(unknown,)] = source.records.con.sql(UNKNOWN_URGENCY).fetchall()
+        if (unknown or 0) > MOST_UNKNOWN_URGENCY:
+            notices.append(
+                f"{unknown:.0%} of stays have no urgency and no adjoining ED visit. Any emergencies among "
+                "them are not counted, so its risks may be too low."
+            )
     return Plan(recipe, spec, kinds_of(source, spec), period, split, _labels(source, dropped), notices)
 
 

@@ -9,6 +9,7 @@ from scipy.special import chdtrc
 from scoring.learners.assemble import assemble
 from scoring.learners.logistic import binomial_problems, flat_start
 from scoring.learners.newton import PINNED, maximise
+from scoring.learners.recalibrate import without_optimism
 from scoring.learners.shrinkage import fixed_precision, settle
 from scoring.learners.target import Target
 from scoring.models.model import Model
@@ -48,4 +49,6 @@ def fit_forward(spec: Spec, frame: pd.DataFrame, target: Target, kinds: Mapping[
     best = settle(design, likelihood, current.params, current.precision, current.information)
     model = assemble(design, best, target)
     model.provenance |= {"selected": steps, "not_selected": list(candidates)}
-    return model
+    if spec.shrinkage == "none" or not steps:
+        return model
+    return without_optimism(model, frame, target, len(design.encodings))

@@ -10,7 +10,7 @@ from scoring.learners.matrix import MatrixBuilder, matrix_of
 from scoring.learners.newton import PINNED, Optimum, maximise
 from scoring.learners.target import Target
 from scoring.models.model import Model
-from scoring.models.predict import blended_log_odds, log_odds_and_offsets
+from scoring.models.predict import blended_log_odds, log_odds_and_offsets, predict
 
 # A slope of zero or less would erase or reverse the ranking.
 FLATTEST_SLOPE = 0.05
@@ -32,6 +32,25 @@ def recalibrate(model: Model, frame: pd.DataFrame, target: Target) -> Model:
         blend = model.blend.model_copy(update={"intercept": intercept, "slope": slope})
         return model.model_copy(update={"blend": blend, "provenance": provenance})
     return rescaled(model, intercept, slope, shape).model_copy(update={"provenance": provenance})
+
+
+def without_optimism(model: Model, frame: pd.DataFrame, target: Target, tried: float) -> Model:
+    """Draws the risks towards their mean by the share of the fit that `tried` choices would gain by chance.
+
+    This is the heuristic of van Houwelingen and le Cessie. The ranking stays; a large cohort barely moves.
+    """
+    weights, risk = target.row_weights, predict(model, frame).risk
+    rate = np.average(target.happened, weights=weights)
+    gain = 2 * weights @ np.log(np.where(target.happened, risk / rate, (1 - risk) / (1 - rate)))
+    slope = max(1 - float(tried * target.design_effect / max(gain, 1e-9)), FLATTEST_SLOPE)
+    intercept = float(calibration_intercept(slope * np.log(risk / (1 - risk)), target).params[0])
+    if blend := model.blend:
+        line = {"intercept": intercept + slope * blend.intercept, "slope": slope * blend.slope}
+        shrunk = model.model_copy(update={"blend": blend.model_copy(update=line)})
+    else:
+        # The estimates are no surer for being shrunk, so their covariance stands.
+        shrunk = rescaled(model, intercept, slope).model_copy(update={"covariance": model.covariance})
+    return shrunk.model_copy(update={"provenance": model.provenance | {"uniform_shrinkage": slope}})
 
 
 def rescaled(model: Model, intercept: float, slope: float, shape: float | None = None) -> Model:

@@ -16,8 +16,8 @@ import pandas as pd
 from scoring.learners.design import Design, build_design, encode_inputs
 from scoring.learners.likelihoods import Poisson
 from scoring.learners.matrix import Matrix, matrix_of
-from scoring.learners.newton import PINNED, maximise
-from scoring.learners.recalibrate import calibration_line, recalibrate
+from scoring.learners.newton import PINNED, Optimum, covariance, maximise
+from scoring.learners.recalibrate import calibration_line, recalibrate, without_optimism
 from scoring.learners.shrinkage import fixed_precision
 from scoring.learners.target import Target
 from scoring.models.column import read_column
@@ -35,14 +35,21 @@ def fit_three_stage(spec: Spec, frame: pd.DataFrame, target: Target, kinds: Mapp
     preventable_counts = np.asarray(target.counts.get("preventable", 0))
     if not preventable_counts.any():
         emergency.provenance["auc"] = {"emergency": emergency_auc}
-        return recalibrate(emergency, frame, target)
+        return calibrated(emergency, spec, frame, target)
     preventable, preventable_auc = fit_component(design, frame, target, preventable_counts)
     emergency.blend = Blend(other=preventable, own_weight=emergency_auc / (emergency_auc + preventable_auc))
     emergency.parameters += preventable.parameters
     emergency.effective_parameters += preventable.effective_parameters
     emergency.provenance["auc"] = {"emergency": emergency_auc, "preventable": preventable_auc}
     # The weighted sum ranks well but understates the risk, as preventable admissions are the rarer.
-    return recalibrate(emergency, frame, target)
+    return calibrated(emergency, spec, frame, target)
+
+
+def calibrated(model: Model, spec: Spec, frame: pd.DataFrame, target: Target) -> Model:
+    model = recalibrate(model, frame, target)
+    if spec.shrinkage == "none":
+        return model
+    return without_optimism(model, frame, target, model.effective_parameters)
 
 
 def fit_component(
@@ -58,7 +65,7 @@ def fit_component(
         column = read_column(frame, name, encoding)
         factors = [design.terms[position - 1].factors[0] for position in at]
         forms = matrix_of([column.factor(factor) for factor in factors])
-        params = poisson(forms, column.totals(events), column.totals(weights), prior[[0, *at]])
+        params = poisson(forms, column.totals(events), column.totals(weights), prior[[0, *at]]).params
         params[0] = 0
         # A missing value may raise the risk but never lower it.
         params[1:][
@@ -66,8 +73,10 @@ def fit_component(
         ] = 0
         coefficients[at] = params[1:]
         log_rates.append(column.spread(forms.matvec(params)))
+    learnt = 0.0
     if log_rates:
-        coefficients *= combine(design, log_rates, events, weights)
+        by_column, learnt = combine(design, log_rates, events, weights)
+        coefficients *= by_column
     log_rate = design.matrix.matvec(coefficients)
     admitted = np.asarray(counts) > 0
     intercept, slope = calibration_line(log_rate - log_rate.mean(), replace(target, event=admitted))
@@ -82,22 +91,23 @@ def fit_component(
         intercept=intercept - slope * log_rate.mean(),
         terms=terms,
         parameters=len(terms) + 1,
-        effective_parameters=len(terms) + 1,
+        effective_parameters=learnt,
     )
     return model, auc(log_rate, admitted, weights)
 
 
 def combine(
     design: Design, log_rates: list[np.ndarray], events: np.ndarray, weights: np.ndarray
-) -> np.ndarray:
-    """Each column's stage 2 weight."""
+) -> tuple[np.ndarray, float]:
+    """Each column's stage 2 weight, and how many free parameters the weights amount to."""
     matrix = matrix_of(log_rates)
     spread = 1e4 if design.spec.shrinkage == "none" else WEIGHT_SPREAD
     precision = np.array([0, *[spread**-2] * len(log_rates)])
     can_be_missing = {term.factors[0].input for term in design.terms if term.factors[0].shape == "missing"}
     guarded = np.array([False, *(name in can_be_missing for name in design.encodings)])
     while True:
-        params = poisson(matrix, events, weights, precision)
+        best = poisson(matrix, events, weights, precision)
+        params = best.params
         # A negative weight would turn a missing value's raised risk into a lowered one.
         reversing = guarded & (params < 0) & (precision < PINNED)
         if not reversing.any():
@@ -106,13 +116,14 @@ def combine(
     by_column = np.zeros(design.matrix.shape[1])
     for name, weight in zip(design.encodings, np.where(precision < PINNED, params, 0)[1:], strict=True):
         by_column[design.columns_of(name)] = weight
-    return by_column
+    learnt = 1 - precision * covariance(best.information, precision).diagonal()
+    return by_column, float(learnt.clip(0, 1).sum())
 
 
-def poisson(matrix: Matrix, events: np.ndarray, people: np.ndarray, precision: np.ndarray) -> np.ndarray:
+def poisson(matrix: Matrix, events: np.ndarray, people: np.ndarray, precision: np.ndarray) -> Optimum:
     start = np.zeros(len(precision))
     start[0] = np.log(events.sum() / people.sum())
-    return maximise(Poisson(matrix, events, people), start, precision, None, TOLERANCE, False).params
+    return maximise(Poisson(matrix, events, people), start, precision, None, TOLERANCE, False)
 
 
 def auc(score: np.ndarray, event: np.ndarray, weights: np.ndarray) -> float:

@@ -93,3 +93,10 @@ def test_inputs_that_pool_feeds_are_dropped_if_a_large_one_begins_too_late(tmp_p
     assert len(make_plan(pooled, site(tmp_path, given)).spec.names) == 4
     given["encounters"] = given["encounters"].query("setting != 'gp' or start > '2023-10'")
     assert make_plan(pooled, site(tmp_path, given)).spec.names == ["age", "chronic_groups_12m"]
+
+
+def test_a_model_of_emergencies_says_when_many_stays_have_no_urgency(tmp_path, sites):
+    given, emergencies = tables(people=400), recipe(outcome={"name": "emergency_admissions"})
+    given["encounters"].loc[::2, "urgency"] = None
+    assert "no urgency" in make_plan(emergencies, site(tmp_path, given)).notices[-1]
+    assert not make_plan(emergencies, sites[24]).notices

@@ -1,9 +1,12 @@
 import numpy as np
 import pandas as pd
+import pytest
 import statsmodels.api as sm
 
 from scoring.learners.fit import fit
+from scoring.models.predict import predict
 from scoring.models.spec import Spec
+from scoring.validation.calibration import calibration
 from tests.scoring.learners.cohorts import (
     INPUTS,
     KINDS,
@@ -38,3 +41,22 @@ def test_a_variable_enters_whole_and_its_thin_band_is_shrunk_not_merged():
     table = estimates(fit(spec, frame, target, KINDS))
     assert list(table["detail"][1:]) == ["1 to under 5", "5 to under 100", "100 or more"]
     assert 1 < table["estimate"].iloc[-1] < 4
+
+
+def test_a_small_cohorts_risks_are_not_too_extreme_for_new_patients():
+    noise = [f"noise{number}" for number in range(10)]
+
+    def cohort(size, seed):
+        frame = patients(size, seed=seed)
+        frame[noise] = np.random.default_rng(seed + 100).normal(size=(size, len(noise)))
+        return frame, outcomes(true_log_odds(frame), seed=seed + 200)
+
+    later, happened = cohort(10_000, 0)
+
+    def slope(shrinkage):
+        spec = Spec(learner="forward_logistic", inputs=[*INPUTS, *noise], shrinkage=shrinkage)
+        kinds = KINDS | dict.fromkeys(noise, "amount")
+        risks = [predict(fit(spec, *cohort(600, seed), kinds), later).risk for seed in range(1, 9)]
+        return np.median([calibration(happened.event * 1.0, risk)[3] for risk in risks])
+
+    assert slope("none") < slope("weak") == pytest.approx(1, abs=0.2)
