@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import date, timedelta
+from itertools import chain
 
 from scoring.dates import add_months
 from scoring.features.partial_feeds import LONGEST_LAG_MONTHS
@@ -17,6 +18,7 @@ CONTACT_FEEDS = ("gp", "outpatient", "ed", "inpatient", "other")
 PRICED_PRESCRIPTION = "SELECT 1 FROM prescriptions WHERE cost IS NOT NULL LIMIT 1"
 # By view. These features change their meaning when one of these goes, though they do not need it.
 USED_IF_THERE = {
+    "registration": ("registrations",),
     "conditions": ("prescriptions",),
     "conditions_6m": ("prescriptions",),
     "gp_types": ("gp_diagnoses",),
@@ -58,7 +60,9 @@ def drawn_on(source: FeatureSource, features: Iterable[str]) -> set[str]:
     chosen = [source.catalogue[name] for name in features]
     needs = {need for each in chosen for need in (*each.needs, *USED_IF_THERE.get(each.view, ()))}
     parts = [name for each in chosen if not each.view for name in re.findall(r"\{([^{}]+)\}", each.sql)]
-    return needs | (drawn_on(source, parts) & {"gp_diagnoses", "hospital_diagnoses"} if parts else set())
+    if parts:
+        needs |= drawn_on(source, parts).intersection(chain(*USED_IF_THERE.values()))
+    return needs
 
 
 def months_needed(source: FeatureSource, feature: str) -> int:

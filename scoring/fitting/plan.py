@@ -66,6 +66,8 @@ def make_plan(recipe: Recipe, source: FeatureSource) -> Plan:
     notices = _dropped_notices(source, dropped, index)
     if "gp_diagnoses" in history.drawn_on(source, spec.names) - source.provides:
         notices.append("GP diagnoses can't be told apart in these tables, so it uses all diagnoses.")
+    if recipe.refit_each_run:
+        notices.append("It is estimated afresh each run, so a risk can move when the patient has not.")
     if "urgency" in source.outcomes[recipe.outcome.name].needs:
         [(unknown,)] = source.records.con.sql(UNKNOWN_URGENCY).fetchall()
         if (unknown or 0) > MOST_UNKNOWN_URGENCY:

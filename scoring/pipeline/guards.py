@@ -34,6 +34,7 @@ def check_extract(source: FeatureSource, live: Run | None, accept_changes: bool)
         return
     if changes := [
         *_changed_people(records, live),
+        *_changed_statuses(records, live),
         *_changed_volumes(records, live),
         *_changed_lists(records, live),
         *_changed_codes(source, live),
@@ -68,6 +69,18 @@ def _changed_people(records: Records, live: Run) -> Iterator[str]:
         yield f"{added:,} patient ids are new, beside the last run's {known:,}."
     if changed > LARGEST_CHANGE / 4 * known:
         yield f"{changed:,} ids now have another sex or year of birth, as if given to other people."
+
+
+def _changed_statuses(records: Records, live: Run) -> Iterator[str]:
+    """One may be a correction. Most of them at once is a column that has gone missing."""
+    undone = records.con.sql(f"""SELECT status, count(*) FILTER (CASE status
+            WHEN 'died' THEN coalesce(people.death_date, later.death_date) IS NULL ELSE NOT opted_out END) AS n
+        FROM (SELECT patient_id, status FROM {live.source("patients")}
+            WHERE status IN ('died', 'opted_out') AND NOT registered)
+        JOIN people USING (patient_id) LEFT JOIN later_deaths AS later USING (person)
+        GROUP BY 1 HAVING n > 1 AND n > count(*) / 2 ORDER BY 1""").fetchall()
+    for status, people in undone:
+        yield f"{people:,} people who had {status.replace('_', ' ')} would be back on the lists."
 
 
 def _changed_volumes(records: Records, live: Run) -> Iterator[str]:

@@ -138,7 +138,7 @@ def _score(
 def _manifest(source: FeatureSource) -> Manifest:
     records = source.records
     practices = records.con.sql("SELECT id, name, region, merged_into FROM practices ORDER BY id").fetchall()
-    hospitals = records.con.sql("SELECT id, name, region FROM hospitals ORDER BY id").fetchall()
+    hospitals = records.con.sql("SELECT id, name, region, merged_into FROM hospitals ORDER BY id").fetchall()
     names = {key: name for key, name, *_ in [*practices, *hospitals] if name}
     stopped = [
         f"{names.get(each.unit, each.unit) or 'This extract'} has sent almost no {in_words([each.feed])} "
@@ -158,7 +158,10 @@ def _manifest(source: FeatureSource) -> Manifest:
             key: Unit(name=name or key, region=region, merged_into=into)
             for key, name, region, into in practices
         },
-        hospitals={key: Unit(name=name or key, region=region) for key, name, region in hospitals},
+        hospitals={
+            key: Unit(name=name or key, region=region, merged_into=into)
+            for key, name, region, into in hospitals
+        },
         notices=[*stopped, *source.notices],
     )
 

@@ -24,6 +24,7 @@ from scoring.sql import connect
 Read = tuple[duckdb.DuckDBPyConnection, list[ReadFile], pd.DataFrame]
 # Digits that name something: 00123, or more of them than a number can hold.
 IDENTIFIER = r"0\d+|\d{16,}"
+FEWEST_NUMBERS, MOST_STRAYS = 20, 0.01
 
 
 def read_scores(path: Path) -> pd.DataFrame:
@@ -64,8 +65,24 @@ def read_input_table(path: Path, outcome: str) -> pd.DataFrame:
     columns = [column for column in SCORES.columns if column.name != "risk"]
     columns = [replace(c, aliases=plain(outcome)) if c.name == "outcome" else c for c in columns]
     layout.columns = {**{k: v for k, v in layout.columns.items() if k != "risk"}, "outcome": [outcome]}
-    with _read(path, replace(SCORES, columns=tuple(columns)), layout) as (_, _, frame):
+    with _read(path, replace(SCORES, columns=tuple(columns)), layout) as (_, files, frame):
+        for name in frame.select_dtypes(object).columns.difference(list(files[0].headers)):
+            frame[name] = _mostly_numbers(frame[name], path)
         return frame.reset_index(drop=True)
+
+
+def _mostly_numbers(column: pd.Series, path: Path) -> pd.Series:
+    """An age of "90+" or one stray word must not turn a whole column of numbers into categories."""
+    written = pd.Series(column.dropna().unique(), dtype=object).astype(str)
+    is_number = written.str.fullmatch(r"[<>≤≥]?=? ?-?(0|[1-9]\d{0,14})(\.\d{1,2}|\.\d{4,})?\+?")
+    if is_number.sum() < FEWEST_NUMBERS or column.isin(written[~is_number]).mean() > MOST_STRAYS:
+        return column
+    read = column.map({text: float(text.strip("<>≤≥=+ ")) for text in written[is_number]})
+    strays = read.isna().sum() - column.isna().sum()
+    say(
+        f"{path.name}: {column.name} is read as numbers, 90+ as 90; {strays:,} other values are left unknown."
+    )
+    return read
 
 
 def _layout(path: Path) -> Layout:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import duckdb
 
+from scoring.errors import InputError
 from scoring.reading.files import find_files, is_data, visible_files
 from scoring.reading.folder import Erased, read_folder
 from scoring.reading.problems import ReadFile
@@ -57,6 +58,8 @@ def load_records(
     folder: Path, scratch: Path, as_of: date | None = None, erased: Erased | None = None
 ) -> Records:
     """`scratch` is a private temporary folder. `erased` says which of the ids given were forgotten."""
+    if as_of and not 1900 < as_of.year < 2200:
+        raise InputError(f"The as-of date {as_of} cannot be right. Check its year.")
     settings = read_settings(folder)
     used = {name for parts in find_files(folder, settings).values() for name, _ in parts}
     scratch.mkdir(parents=True, exist_ok=True)

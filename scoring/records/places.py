@@ -26,7 +26,9 @@ def build_places(con: duckdb.DuckDBPyConnection) -> None:
     con.execute("""CREATE TABLE practices AS
         SELECT id, coalesce(name, id) AS name, region, nullif(successor, id) AS merged_into
             FROM work_practices;
-        CREATE TABLE hospitals AS SELECT id, coalesce(name, id) AS name, region FROM work_hospitals""")
+        CREATE TABLE hospitals AS
+        SELECT id, coalesce(name, id) AS name, region, nullif(successor, id) AS merged_into
+            FROM work_hospitals""")
 
 
 def _successor(table: str, place: str, into: dict[str, str | None]) -> str:

@@ -171,7 +171,9 @@ def _filters(run: Run, query: ListQuery, overrides: Overrides) -> list[str]:
     equal = {"region": query.region, "practice": practice, "usual_gp": query.usual_gp}
     equal |= {f"extra[{literal(name)}]": value for name, value in query.extra}
     conditions += [f"{column} = {literal(value)}" for column, value in equal.items() if value]
-    held = {"hospitals": query.hospital, "specialties": query.specialty}
+    unit = manifest.hospitals.get(query.hospital or "")
+    hospital = unit.merged_into if unit and unit.merged_into else query.hospital
+    held = {"hospitals": hospital, "specialties": query.specialty}
     conditions += [f"list_contains({column}, {literal(value)})" for column, value in held.items() if value]
     if query.among is not None:
         conditions.append(is_among("patient_id", query.among))

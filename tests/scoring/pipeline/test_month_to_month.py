@@ -103,10 +103,23 @@ def _recent(frame):
             [],
             "no list recognises",
         ),
+        (lambda n, f: f.drop(columns="death_date", errors="ignore"), [], "who had died"),
+        (lambda n, f: f.drop(columns="opted_out", errors="ignore"), [], "who had opted out"),
+        (lambda n, f: None if n == "registrations" else f, ["--accept-changes"], "with registrations"),
         (lambda n, f: None if n == "prescriptions" else f, ["--accept-changes"], "prescriptions"),
         (lambda n, f: f if n == "registrations" else _recent(f), ["--accept-changes"], "cannot score"),
     ],
-    ids=["new ids", "half a table", "ids given to others", "new codes", "a table missing", "short history"],
+    ids=[
+        "new ids",
+        "half a table",
+        "ids given to others",
+        "new codes",
+        "no deaths",
+        "no opt-outs",
+        "no registrations",
+        "a table missing",
+        "short history",
+    ],
 )
 def test_an_extract_that_would_give_wrong_lists_is_refused(workspace, altered, change, options, message):
     before = contents(workspace)
@@ -196,3 +209,17 @@ def test_reviewed_patients_stand_beside_others_of_like_risk(workspace, small_tab
     assert ours.risk == pytest.approx(others.risk, rel=0.05)
     assert ours.before > ours.after
     assert others.before > others.after
+
+
+def test_a_merged_hospitals_list_is_its_successors(workspace, altered):
+    closed, successor, *_ = live_run(workspace).manifest.hospitals
+
+    def merge(name, frame):
+        if name != "hospitals":
+            return frame
+        return frame.assign(merged_into=np.where(frame.id == closed, successor, None))
+
+    assert score(altered(merge), workspace).code == 0
+    old, new = (listed(workspace, MODEL, "top-5", "--hospital", each) for each in (closed, successor))
+    assert len(old)
+    assert old.equals(new)

@@ -64,3 +64,12 @@ def test_an_input_table_names_its_outcome_and_may_repeat_patients(tmp_path):
     assert table.outcome.tolist() == [1, pd.NA]
     with pytest.raises(InputError, match="no column 'died'"):
         read_input_table(path, "died")
+
+
+def test_a_bound_or_a_stray_word_leaves_a_column_of_numbers_as_numbers(tmp_path):
+    ages = ["90+", "refused", *(20 + row % 60 for row in range(198))]
+    rows = [f"p{row},{age},0{age},{row % 2}" for row, age in enumerate(ages)]
+    (tmp_path / "table.csv").write_text("\n".join(["patient_id,age,code,admitted", *rows]))
+    table = read_input_table(tmp_path / "table.csv", "admitted")
+    assert table["age"].fillna(-1).tolist()[:3] == [90, -1, 20]
+    assert table["code"][2] == "020"

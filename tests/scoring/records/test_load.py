@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from scoring.errors import InputError
 from scoring.records.load import load_records
 from scoring.records.records import TABLES
 from tests.scoring.factories import records_from, rows_of, write_tables
@@ -107,3 +108,8 @@ def test_a_sites_settings_and_code_lists_are_hashed_with_its_tables(tmp_path):
     (folder / "codes" / "replace" / "frailty.csv").write_text("group,code\n")
     hashes = load_records(folder, tmp_path / "scratch", AS_OF.date()).file_hashes
     assert set(hashes) == {"encounters.csv", "riskboard.toml", "codes/replace/frailty.csv"}
+
+
+def test_an_as_of_date_with_an_impossible_year_is_refused(tmp_path):
+    with pytest.raises(InputError, match="Check its year"):
+        records_from(tmp_path, "0001-01-01")
