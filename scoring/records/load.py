@@ -19,13 +19,15 @@ from scoring.records.activity import measure_activity
 from scoring.records.contacts import build_contacts
 from scoring.records.diagnoses import build_diagnoses
 from scoring.records.feeds import default_as_of, measure_feeds
+from scoring.records.packing import pack_large_tables
 from scoring.records.people import build_people, build_registrations, identify_people
 from scoring.records.places import build_places
 from scoring.records.quality import Quality
 from scoring.records.records import TABLES, Records
 from scoring.sql import connect
 
-MEMORY_LIMIT = "4GB"
+# Once the tables are read, the models need the rest of an 8 GB machine.
+MEMORY_LIMIT, MEMORY_LIMIT_AFTERWARDS = "4GB", "2GB"
 
 EVIDENCE = {
     "age": "people WHERE birth_date IS NOT NULL",
@@ -85,6 +87,7 @@ def load_records(
 
     tables = count_tables(con, files, cuts)
     con.execute("ALTER TABLE diagnoses DROP COLUMN listed")
+    pack_large_tables(con, scratch)
     feeds = measure_feeds(con, as_of, settings.complete_to)
     months, activity, stopped = measure_activity(con, as_of, feeds)
     held = {
@@ -107,6 +110,7 @@ def load_records(
         notices=notices,
     )
     _drop_working_tables(con)
+    con.execute(f"SET memory_limit = '{MEMORY_LIMIT_AFTERWARDS}'")
     return Records(
         con,
         as_of,

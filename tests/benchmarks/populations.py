@@ -8,8 +8,8 @@ from tests.benchmarks.measure import kept, measure_module
 END = date(2026, 12, 31)
 
 
-def tables(people):
-    return kept(f"tables-{people}", lambda folder: simulate(folder, people, end=END, seed=7))
+def tables(people, only=None):
+    return kept(f"tables-{people}", lambda folder: simulate(folder, people, end=END, seed=7, tables=only))
 
 
 def scored(people):

@@ -4,12 +4,17 @@ import tempfile
 
 import duckdb
 
+from scoring.simulation.simulate import TABLES
 from tests.benchmarks.measure import measure_module
 from tests.benchmarks.populations import tables
 
 
-def score(people, *options):
-    folder = tables(people)
+# These come to 100 million events at five million people. ED visits carry their own diagnoses.
+NATIONAL_TABLES = set(TABLES) - {"diagnoses", "prescriptions"}
+
+
+def score(people, *options, only=None):
+    folder = tables(people, only)
     [(rows,)] = duckdb.sql(
         f"SELECT sum(num_rows) FROM parquet_file_metadata('{folder}/*.parquet')"
     ).fetchall()
@@ -22,4 +27,4 @@ def score(people, *options):
 def main():
     small = score(130_000)
     print(f"  Ten times the people took {score(1_300_000) / small:.1f} times as long")
-    score(5_000_000, "--model", "nz-admission")
+    score(5_000_000, "--model", "nz-admission", only=NATIONAL_TABLES)
