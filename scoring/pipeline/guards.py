@@ -74,7 +74,8 @@ def _changed_people(records: Records, live: Run) -> Iterator[str]:
 def _changed_statuses(records: Records, live: Run) -> Iterator[str]:
     """One may be a correction. Most of them at once is a column that has gone missing."""
     undone = records.con.sql(f"""SELECT status, count(*) FILTER (CASE status
-            WHEN 'died' THEN coalesce(people.death_date, later.death_date) IS NULL ELSE NOT opted_out END) AS n
+            WHEN 'died' THEN coalesce(people.death_date, later.death_date) IS NULL
+            ELSE NOT opted_out END) AS n
         FROM (SELECT patient_id, status FROM {live.source("patients")}
             WHERE status IN ('died', 'opted_out') AND NOT registered)
         JOIN people USING (patient_id) LEFT JOIN later_deaths AS later USING (person)

@@ -1,4 +1,3 @@
-from datetime import timedelta
 from string import Template
 
 import pandas as pd
@@ -9,10 +8,11 @@ from scoring.features import source as source_module
 from scoring.features.catalogue import build_catalogue
 from scoring.features.outcomes import OUTCOMES, outcome_sql
 from scoring.features.query import date_sql, features_sql, look_backs, placeholders
-from scoring.features.source import FeatureSource
 from scoring.features.vocabulary import read_slots
-from scoring.records.load import load_records
+from scoring.pipeline import model_scores
 from scoring.simulation.simulate import simulate
+from scoring.workspace.run import live_run
+from tests.commands import listed, run
 from tests.scoring.features.histories import INDEX
 
 
@@ -28,42 +28,39 @@ def test_every_definition_carries_over_to_spark():
         query.sql("spark", unsupported_level=sqlglot.ErrorLevel.RAISE)
 
 
-@pytest.fixture(scope="module")
-def engines(tmp_path_factory):
+RECIPE = """
+title = "Emergency admission"
+cohort = ["in_care"]
+outcome = { name = "acute_admissions" }
+horizon_months = 12
+open_cohort_months = 18
+
+[model]
+learner = "loglogistic"
+offsets = ["practice"]
+inputs = ["age", "sex", "use", "stays", "cost_12m", "charlson", "charlson_score", "medicines_12m", "smoking"]
+"""
+
+
+def test_scoring_on_spark_gives_duckdbs_model_figures_and_list(tmp_path, monkeypatch):
     pyspark = pytest.importorskip("pyspark", reason="the spark extra is not installed")
-    folder = tmp_path_factory.mktemp("simulated")
-    simulate(folder, patients=600, end=INDEX)
-    records = load_records(folder, tmp_path_factory.mktemp("scratch"))
-    yield FeatureSource(records), FeatureSource(records, "spark")
-    pyspark.SparkContext.getOrCreate().stop()
+    # So short a run never repays the optimising compiler.
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
+    monkeypatch.setattr(source_module, "PEOPLE_PER_QUERY", 1200)
+    monkeypatch.setattr(model_scores, "BACK_FILLED_MONTHS", 1)
+    tables, duck, spark = (tmp_path / name for name in ("tables", "duckdb", "spark"))
+    simulate(tables, patients=2000, end=INDEX)
+    (tables / "recipes").mkdir()
+    (tables / "recipes" / "ours.toml").write_text(RECIPE)
+    for workspace in (duck, spark):
+        result = run("score", tables, "--model", "ours", "--engine", workspace.name, workspace=workspace)
+        assert result.code == 0, result.err
 
-
-def test_local_spark_stays_on_loopback_with_no_web_page(engines):
-    from pyspark import SparkContext
-
-    context = SparkContext.getOrCreate()
-    assert context.getConf().get("spark.driver.bindAddress") == "127.0.0.1"
-    assert context.uiWebUrl is None
-
-
-def test_executors_are_handed_the_same_values_of_every_feature(engines, monkeypatch):
-    monkeypatch.setattr(source_module, "PEOPLE_PER_QUERY", 400)
-    duck, spark = engines
-    index = duck.records.as_of - timedelta(365)
-    expected, found = (list(each.map_features(index, duck.catalogue, pd.DataFrame.copy)) for each in engines)
-    assert spark.spark and len(found) == 2
-    for ours, theirs in zip(expected, found, strict=True):
-        pd.testing.assert_frame_equal(theirs, ours, check_exact=True)
-
-
-def test_an_open_cohort_and_its_outcomes_are_the_same(engines):
-    end = engines[0].records.as_of
-    entries = pd.DataFrame(
-        {"person": range(500), "index_date": [end - timedelta(200 + n) for n in range(500)]}
-    )
-    expected, found = (each.features_at(entries, ["gp_visits_12m", "charlson"]) for each in engines)
-    pd.testing.assert_frame_equal(found, expected, check_exact=True)
-    for name in ("acute_admissions_or_long_ed", "preventable_admissions", "cost"):
-        expected, found = (each.outcome_at(name, entries, end) for each in engines)
-        assert expected["value"].any()
-        pd.testing.assert_frame_equal(found, expected, check_exact=True)
+    context = pyspark.SparkContext.getOrCreate()
+    settings, page = context.getConf(), context.uiWebUrl
+    address, name = settings.get("spark.driver.bindAddress"), settings.get("spark.app.name")
+    context.stop()
+    assert (name, address, page) == ("riskboard", "127.0.0.1", None)
+    assert live_run(spark).model("ours") == live_run(duck).model("ours")
+    pd.testing.assert_frame_equal(listed(spark, "ours"), listed(duck, "ours"), check_exact=True)
+    assert live_run(spark).table("ours", "groups").equals(live_run(duck).table("ours", "groups"))
