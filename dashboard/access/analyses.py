@@ -8,7 +8,7 @@ import pandas as pd
 from dashboard.access.disclosure import LARGEST_HIDDEN, Disclosure
 from dashboard.access.results import Results
 from dashboard.charts.exhibit import HIDDEN
-from scoring.workspace.analysis import Analysis
+from scoring.workspace.analysis import Analysis, Cell
 from scoring.workspace.intervals import wilson
 
 
@@ -36,9 +36,14 @@ def controlled(rule: Disclosure, analysis: Analysis) -> Analysis:
     labels = {analysis.columns[0], analysis.chart.label if analysis.chart else ""}
     for name in table.columns.difference([*redone, *labels]):
         is_number = table[name].map(lambda cell: isinstance(cell, int | float))
-        table[name] = table[name].mask(is_number & about_few, HIDDEN)
+        table[name] = table[name].map(_cut_short).astype(object).mask(is_number & about_few, HIDDEN)
     cells = table.assign(**redone)[analysis.columns].to_numpy().tolist()
     return analysis.model_copy(update={"rows": [[None if pd.isna(c) else c for c in row] for row in cells]})
+
+
+def _cut_short(cell: Cell) -> Cell:
+    """In full, a mean of 19.375 would say that its "25" people are 24."""
+    return float(f"{cell:.3g}") if isinstance(cell, float) and abs(cell) < 1000 else cell
 
 
 def _rates(analysis: Analysis, shown: pd.DataFrame, hidden: pd.DataFrame) -> dict[str, pd.Series]:

@@ -12,12 +12,17 @@ from numpy.typing import ArrayLike
 LARGEST_HIDDEN = 7
 ROUND_TO = 5
 NUMBER = r"\d+(?:,\d{3})*"
-COUNTED = r"(?:\w+ )?(?:events?|people|persons?|patients?|visits?|rows?|outcomes?|admissions?|deaths?|ids?)\b"
-# "3 people", "3 of 40", "3 had it" and "People with no age: 3."; but "under 200 events" is a limit.
-COUNT_IN_TEXT = re.compile(
-    rf"(?<![\w.,-])(?<![Uu]nder )(?<!least ){NUMBER}(?= (?:{COUNTED}|of (?:the |\d)|ha(?:d|s|ve)\b))"
-    rf"|(?<=: ){NUMBER}(?=\.(?: |$))"
+# Any other number in a sentence is taken to count people, so that a newly worded notice gives nothing away.
+NOT_COUNTS = (
+    r"“[^”]*”",
+    r"^.+? has sent ",  # The name of a practice or hospital.
+    r"\b(?:19|20)\d\d\b",
+    rf"\b(?:[Uu]nder|[Aa]t least) {NUMBER}",
+    rf"{NUMBER}(?:\.\d+|%| (?:day|week|month|year)s?\b| of (?:inputs|outcomes)\b)",
+    rf"(?<=tables hold ){NUMBER}(?=, from )",  # Months.
+    r"[^\W\d][\w.-]*|\d+[^\W\d][\w.-]*|(?<=\d{4})-\d\d-\d\d",  # Words, codes and the rest of a date.
 )
+NUMBERS_IN_TEXT = re.compile(rf"{'|'.join(NOT_COUNTS)}|(?P<count>{NUMBER})(?= of (?P<whole>{NUMBER})|)")
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,15 @@ class Disclosure:
         hidden = np.isnan(self.count(people) + self.count(rest))
         return np.where(hidden, np.nan, self.count(people if estimate is None else estimate))
 
+    def total(self, whole: ArrayLike, cells: ArrayLike) -> np.ndarray:
+        """The sum of the rows of `cells` as they are shown, so that taking them from it reveals nothing.
+
+        Whatever is hidden, or in no cell, is pooled as one more cell. The total is then short by at most 7.
+        """
+        shown = self.count(cells)
+        pooled = np.asarray(whole, dtype=float) - np.where(np.isnan(shown), 0, cells).sum(axis=0)
+        return np.nansum(shown, axis=0) + np.nan_to_num(self.count(pooled))
+
     def steps(self, *running_totals: np.ndarray) -> list[int]:
         """Which positions to keep, so that no total grows by a hidden amount from one to the next."""
         totals = np.column_stack(running_totals)
@@ -63,7 +77,13 @@ class Disclosure:
         """A notice from the batch side, with the counts of people in it controlled."""
 
         def replace(found: re.Match[str]) -> str:
-            shown = self.count(int(found[0].replace(",", "")))
-            return f"{LARGEST_HIDDEN} or fewer" if np.isnan(shown) else f"about {shown:,.0f}"
+            if not found["count"]:
+                return found[0]
+            count, whole = (float((found[name] or "inf").replace(",", "")) for name in ("count", "whole"))
+            if count <= LARGEST_HIDDEN:
+                return f"{LARGEST_HIDDEN} or fewer"
+            if whole - count <= LARGEST_HIDDEN:
+                return f"all but {LARGEST_HIDDEN} or fewer"
+            return f"about {self.count(count):,.0f}"
 
-        return sentence if self.exact else COUNT_IN_TEXT.sub(replace, sentence)
+        return sentence if self.exact else NUMBERS_IN_TEXT.sub(replace, sentence)

@@ -79,6 +79,8 @@ def cutoffs(results: Results, by: str) -> pd.DataFrame:
         np.where(np.isnan(listed), np.nan, rule.part(table[seen], table["listed"], table[estimate]))
         for seen, estimate in (("events", "hits"), ("last_year_hits", "last_year_hits"))
     )
+    # Everyone's outcomes are a sum of rounded cells, which may fall short of a long list's.
+    hits = np.where(hits > whole["observed"], whole["observed"], hits)
     columns = {"group": table["group"], "name": whole["name"].to_numpy(), "cutoff": table["cutoff"]}
     columns |= {"n": whole["n"].to_numpy(), "listed": listed, "hits": hits}
     shares = {"share": (listed, whole["n"]), "ppv": (hits, listed), "sensitivity": (hits, whole["observed"])}

@@ -11,6 +11,10 @@ from scoring.workspace.manifest import ModelEntry
 from scoring.workspace.run import Run
 
 DEPRIVATION = {"1": "1 (least deprived)", "5": "5 (most deprived)"}
+# The counts that are shown for everyone beside those of the regions, by table.
+TOTALLED = dict.fromkeys(("groups", "monitoring"), "^(n|events|observed|expected)$") | {
+    "population": "^(scored$|top-|above-)"
+}
 
 
 @dataclass(frozen=True)
@@ -27,8 +31,9 @@ class Results:
 
 
 def stored(results: Results, key: str, by: str | None = None) -> pd.DataFrame:
-    """A table with its exact counts, for this package alone. Empty if the run has none."""
-    table = _read(results.run, results.model_id, key)
+    """A table with its groups' exact counts, for this package alone. Empty if the run has none."""
+    totalled = key in TOTALLED and not results.rule.exact
+    table = _with_totals(results, key) if totalled else _read(results.run, results.model_id, key)
     return table if by is None or table.empty else table[table["by"] == by].reset_index(drop=True)
 
 
@@ -71,6 +76,19 @@ def fitted_on(results: Results) -> tuple[float, float]:
 
 def written_out(results: Results) -> tuple[str | None, list[Equation]]:
     return method(results.run, results.model_id), equations(results.run, results.model_id)
+
+
+@lru_cache(maxsize=48)
+def _with_totals(results: Results, key: str) -> pd.DataFrame:
+    """Everyone's counts become the sums of the regions' rounded ones, at each date."""
+    table = _read(results.run, results.model_id, key)
+    if table.empty:
+        return table
+    counts, by = table.filter(regex=TOTALLED[key]).astype(float), table["by"]
+    for row in table.index[by == "all"]:
+        same_date = table["as_of"] == table.at[row, "as_of"] if "as_of" in table else True
+        counts.loc[row] = results.rule.total(counts.loc[row], counts[(by == "region") & same_date])
+    return table.assign(**counts)
 
 
 @lru_cache(maxsize=48)

@@ -1,5 +1,6 @@
 """What is said above and beneath a patient list, on screen and on paper."""
 
+from dashboard.access.disclosure import Disclosure
 from dashboard.access.patient_lists import ListRequest, PatientList
 from dashboard.charts.exhibit import listing
 from dashboard.patient_views.patient_words import day, hospital_name, practice_name
@@ -75,8 +76,10 @@ def cautions(manifest: Manifest, entry: ModelEntry) -> list[str]:
 
 
 def notices(manifest: Manifest, entry: ModelEntry) -> list[str]:
+    """A stopped feed comes first. They are about everyone's patients, so their counts are controlled."""
     of_the_records = manifest.notices if entry.origin == "records" else []
-    return list(dict.fromkeys([*entry.notices, *entry.development.notices, *of_the_records]))
+    found = dict.fromkeys([*of_the_records, *entry.notices, *entry.development.notices])
+    return [Disclosure(exact=False).text(each) for each in found]
 
 
 def small_print(manifest: Manifest, entry: ModelEntry) -> str:

@@ -28,7 +28,7 @@ def too_few_events(outcome: np.ndarray) -> str | None:
         return None
     return (
         f"Too few events: {(outcome == 1).sum():,} of {len(outcome):,} people had the outcome. "
-        f"At least {FEWEST_EVENTS} with it and {FEWEST_EVENTS} without are needed."
+        f"At least {FEWEST_EVENTS} with it and at least {FEWEST_EVENTS} without are needed."
     )
 
 

@@ -73,10 +73,16 @@ def test_rates_come_from_rounded_cells(run):
         np.testing.assert_array_equal(table[rate], table[top] / table[bottom])
 
 
+def test_everyone_is_the_sum_of_the_regions_rounded_cells(run):
+    table = places.export(seen_by("manager", run))
+    counts = table.set_index("by")[["scored", "listed_top-5", "listed_top-20", "validated", "observed"]]
+    assert counts.loc["all"].tolist() == counts.loc["region"].sum().tolist()
+
+
 def test_a_managers_curves_come_from_rounded_cells(run):
     results = seen_by("manager", run)
-    events = performance.groups(results, "all")["events"][0]
-    assert is_controlled((performance.roc(results, "all", "all")["sensitivity"] * events).round(6))
+    events = performance.groups(results, "region").set_index("group").loc["North", "events"]
+    assert is_controlled((performance.roc(results, "region", "North")["sensitivity"] * events).round(6))
     assert performance.smooth(results, "all", "all").empty
     assert performance.roc(results, "practice", HOSTILE).empty
 

@@ -40,11 +40,34 @@ def test_merged_steps_hold_everyone_and_no_small_cell(cells):
         ("39 of 1,002 visits had the outcome", "about 40 of about 1,000 visits had the outcome"),
         ("Only 4 events in 12 months, to 2018-12-31.", "Only 7 or fewer events in 12 months, to 2018-12-31."),
         ("People whose sex is not known: 2.", "People whose sex is not known: 7 or fewer."),
+        ("Unheard-of wording (3), in 1234.", "Unheard-of wording (7 or fewer), in about 1,235."),
+        ("61 of 64 people had the outcome", "all but 7 or fewer of about 65 people had the outcome"),
         ("It has 24 months, and under 200 events.", "It has 24 months, and under 200 events."),
     ],
 )
 def test_counts_in_a_notice_are_controlled(sentence, shown):
     assert RULE.text(sentence) == shown
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "It needs 36 months of history (12 of inputs, then 24 of outcomes); the tables hold 24, "
+        "from 2017-01-01 to 2018-12-31.",
+        "Practice 3 has sent almost no GP visits since 2024-03-01, so risks there may be too low.",
+        "ICD-10: 12% of rows in visits_2.csv have a code that no list recognises.",
+        "It needs “Aged 1 or more”, and at least 50 events.",
+    ],
+)
+def test_dates_spans_limits_and_names_in_a_notice_are_left_alone(sentence):
+    assert RULE.text(sentence) == sentence
+
+
+@pytest.mark.parametrize(
+    ("cells", "total"), [([12, 12, 12], 30), ([12, 12, 6], 20), ([12, 6, 6, 6], 30), ([3, 3], 0)]
+)
+def test_a_total_adds_the_rounded_cells_and_pools_the_hidden_ones(cells, total):
+    assert RULE.total(sum(cells), cells) == total
 
 
 def test_an_analysis_is_worked_out_again_from_its_rounded_cells():
@@ -54,7 +77,7 @@ def test_an_analysis_is_worked_out_again_from_its_rounded_cells():
         reading="r",
         columns=["Band", "People", "Events", "Share", "Share low", "Odds ratio"],
         rows=[
-            [1, 103, 22, 22 / 103, 0.1, 1.5],
+            [1, 103, 22, 22 / 103, 0.1, 1.50375],
             [2, 52, 3, 3 / 52, 0.01, 9.0],
             [3, None, None, None, None, 2.0],
         ],
