@@ -5,11 +5,13 @@ recorded, outside them.
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import date, timedelta
 from functools import lru_cache
 from typing import Literal
 
 from dashboard.access.aggregates import visible_models
+from dashboard.accounts.store import clinicians
 from dashboard.reviews.state import Event, Review, review_from
 from dashboard.reviews.store import histories
 from dashboard.viewer import CLINICAL_ROLES, Viewer
@@ -52,6 +54,16 @@ def in_care(viewer: Viewer, patient: Row) -> bool:
     return patient["status"] is None or (patient["status"] == "moved" and not viewer.scope.practices)
 
 
+def could_own(colleague: Viewer, run: Run, patient: Row) -> bool:
+    scope = colleague.scope
+    sees = (
+        scope.everyone
+        or patient["practice"] in map(run.manifest.current_practice, scope.practices)
+        or not scope.hospitals.isdisjoint(patient["hospitals"] or ())
+    )
+    return sees and in_care(colleague, patient)
+
+
 def list_models(viewer: Viewer, run: Run) -> dict[str, ModelEntry]:
     viewer.require(*CLINICAL_ROLES)
     return visible_models(viewer, run)
@@ -92,3 +104,21 @@ def with_reviews(run: Run, patients: Sequence[Row]) -> list[Row]:
     """Copies of these rows, each with its `review` or None."""
     events = histories(run.workspace, [row["patient_id"] for row in patients]) if patients else {}
     return [row | {"review": review_of(run, row, events.get(row["patient_id"], ()))} for row in patients]
+
+
+def with_present_owners(viewer: Viewer, run: Run, patients: list[Row]) -> list[Row]:
+    """An owner who can no longer see the patient must not seem to be looking after them."""
+    owners = {row["review"].owner for row in patients if row["review"]} - {""}
+    if not owners:
+        return patients
+    colleagues = {each.username: each for each in clinicians(viewer)}
+
+    def checked(row: Row) -> Row:
+        review = row["review"]
+        if not (review and review.owner):
+            return row
+        if review.owner in colleagues and could_own(colleagues[review.owner], run, row):
+            return row
+        return row | {"review": replace(review, owner="", owner_name="", former_owner=review.owner_name)}
+
+    return [checked(row) for row in patients]

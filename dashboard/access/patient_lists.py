@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from dashboard import audit
-from dashboard.access.clinical import granted, with_reviews
+from dashboard.access.clinical import granted, with_present_owners, with_reviews
 from dashboard.viewer import Viewer
 from scoring.errors import InputError
 from scoring.workspace.lists import ListQuery, list_size, list_sql
@@ -54,7 +54,7 @@ def list_page(viewer: Viewer, run: Run, request: ListRequest, page: int = 0) -> 
     below = _next_highest(run, query, latest, total)
     ids = [row["patient_id"] for row in (*rows, *below)]
     audit.record(viewer, "list view", described_for_audit(run, request), ids)
-    shown = with_reviews(run, [*rows, *below])
+    shown = with_present_owners(viewer, run, with_reviews(run, [*rows, *below]))
     return PatientList(shown[: len(rows)], shown[len(rows) :], total, expected, page, passed_over)
 
 
@@ -67,8 +67,10 @@ def whole_list(viewer: Viewer, run: Run, request: ListRequest) -> PatientList:
             f"This list has {total:,} patients, and an export holds up to {LONGEST_EXPORT:,}. "
             "Narrow it by practice, hospital or cutoff."
         )
-    rows = with_reviews(run, explained_rows(run, query, latest))
-    below = with_reviews(run, _next_highest(run, query, latest, total))
+    rows, below = (
+        with_present_owners(viewer, run, with_reviews(run, each))
+        for each in (explained_rows(run, query, latest), _next_highest(run, query, latest, total))
+    )
     return PatientList(rows, below, total, expected, passed_over=passed_over)
 
 
@@ -88,7 +90,9 @@ def described_for_audit(run: Run, request: ListRequest) -> str:
 
 def _scoped(viewer: Viewer, run: Run, request: ListRequest) -> tuple[ListQuery, Overrides, int]:
     scope, latest = granted(viewer)
-    run.entry(request.query.model)
+    if request.query.model not in run.manifest.models:
+        # Why it did not run may hold exact counts.
+        raise InputError("That model is no longer published.")
     query = replace(request.query, scope=scope, limit=None, offset=0)
     if not request.capacity:
         return query, latest, 0

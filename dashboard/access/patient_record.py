@@ -7,7 +7,14 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from dashboard import audit
-from dashboard.access.clinical import granted, in_care, latest_run, patients_among, review_of
+from dashboard.access.clinical import (
+    granted,
+    in_care,
+    latest_run,
+    patients_among,
+    review_of,
+    with_present_owners,
+)
 from dashboard.reviews.state import Event, Review
 from dashboard.reviews.store import histories
 from dashboard.viewer import Viewer
@@ -79,7 +86,8 @@ def open_record(viewer: Viewer, run: Run, patient_id: str) -> Record:
     if not in_care(viewer, patient):
         return Record(run, _identity(patient), marked=marked)
     events = histories(viewer.workspace, [patient_id]).get(patient_id, [])
-    return Record(run, patient, True, marked, review_of(run, patient, events), events, latest.erasures)
+    [reviewed] = with_present_owners(viewer, run, [patient | {"review": review_of(run, patient, events)}])
+    return Record(run, patient, True, marked, reviewed["review"], events, latest.erasures)
 
 
 def search(viewer: Viewer, run: Run, text: str) -> list[Row]:

@@ -7,7 +7,16 @@ from datetime import date
 from functools import lru_cache
 
 from dashboard import audit
-from dashboard.access.clinical import granted, in_care, last_stay, latest_run, patients_among, with_reviews
+from dashboard.access.clinical import (
+    could_own,
+    granted,
+    in_care,
+    last_stay,
+    latest_run,
+    patients_among,
+    with_present_owners,
+    with_reviews,
+)
 from dashboard.access.patient_lists import PAGE_SIZE, explained_rows
 from dashboard.accounts.store import clinicians
 from dashboard.reviews import store
@@ -58,15 +67,12 @@ def reviewable(viewer: Viewer, run: Run, patient_ids: Sequence[str]) -> list[Row
 
 def possible_owners(viewer: Viewer, run: Run, patient_ids: Sequence[str]) -> dict[str, str]:
     """Names by username, of the colleagues who can see every one of these patients."""
-    homes = {
-        (row["practice"], frozenset(row["hospitals"] or ())) for row in reviewable(viewer, run, patient_ids)
+    patients = reviewable(viewer, run, patient_ids)
+    return {
+        each.username: each.name
+        for each in clinicians(viewer)
+        if patients and all(could_own(each, run, row) for row in patients)
     }
-
-    def sees_all(scope: Scope) -> bool:
-        practices = {run.manifest.current_practice(each) for each in scope.practices}
-        return scope.everyone or all(home in practices or seen & scope.hospitals for home, seen in homes)
-
-    return {each.username: each.name for each in clinicians(viewer) if homes and sees_all(each.scope)}
 
 
 def save_review(viewer: Viewer, run: Run, patient_ids: Sequence[str], change: Change) -> None:
@@ -173,7 +179,7 @@ def _with_scores(viewer: Viewer, run: Run, query: ListQuery, rows: list[Row]) ->
         viewer, run, [row["patient_id"] for row in rows if row["patient_id"] not in scored]
     )
     whole = scored | {row["patient_id"]: row | {"risk": None} for row in unscored}
-    return [whole[row["patient_id"]] | row for row in rows]
+    return with_present_owners(viewer, run, [whole[row["patient_id"]] | row for row in rows])
 
 
 @lru_cache(maxsize=32)

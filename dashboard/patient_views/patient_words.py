@@ -122,6 +122,7 @@ def review_details(review: Review) -> list[str]:
         due,
         review.until and f"Until {day(review.until)}",
         review.owner_name,
+        review.former_owner and f"Needs a new owner (was {review.former_owner})",
     )
     return [part for part in parts if part]
 

@@ -43,6 +43,8 @@ class Review:
     status: str = "to_review"
     owner: str = ""
     owner_name: str = ""
+    # The name of an owner who can no longer see the patient.
+    former_owner: str = ""
     due: date | None = None
     # When "no action" or a snooze runs out.
     until: date | None = None

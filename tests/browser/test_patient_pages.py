@@ -91,7 +91,24 @@ def test_a_draft_outlives_a_refused_save_and_is_never_carried_to_the_next_patien
     page.get_by_role("button", name="Next patient").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Patient B-05")
     expect(note).to_have_value("")
-    assert asked == ["Leave this patient without saving your note?"]
+    assert asked == ["Leave without saving this review?"]
+
+
+def test_the_menu_asks_before_dropping_an_unsaved_status_or_note(server, visit):
+    page = visit(server, server.account("gp", practices="B"))
+    asked = []
+    page.on("dialog", lambda dialog: (asked.append(dialog.message), dialog.dismiss()))
+    open_patient(page, "Patient B-06")
+    status, note = page.get_by_role("radio", name="Care plan"), page.get_by_role("textbox", name="Note")
+    status.click()
+    page.get_by_role("link", name="Reviews").click()
+    status.click()
+    note.fill("Ring on Monday")
+    page.get_by_role("link", name="Reviews").click()
+    page.get_by_role("button", name="Save", exact=True).click()
+    expect(page.locator(".history p")).to_have_text(["Ring on Monday"])
+    Mouse(page).go_to("Reviews")
+    assert len(asked) == 2
 
 
 def test_search_finds_the_unlisted_and_stays_out_of_the_address_and_a_mark_can_be_undone(server, visit):

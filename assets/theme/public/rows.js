@@ -19,6 +19,21 @@
 
   const boxes = () => [...document.querySelectorAll("input[data-patient]")];
 
+  // A form's fields reach the server only when it is saved.
+  const hasDraft = () =>
+    [...document.querySelectorAll(".st-key-review, .st-key-bulk")].some(
+      (form) => form.querySelector("[aria-checked=true]") || form.querySelector("[class*='-note'] :is(textarea, input)")?.value.trim(),
+    );
+  const mayLeave = () => !hasDraft() || confirm("Leave without saving this review?");
+  const MENU_LINKS = "[data-testid=stTopNavLink], [data-testid=stTopNavDropdownLink], [data-testid=stSidebarNavLink]";
+
+  addEventListener("beforeunload", (event) => hasDraft() && event.preventDefault());
+  addEventListener("click", (event) => {
+    if (!event.target.closest(MENU_LINKS) || mayLeave()) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }, { capture: true });
+
   document.addEventListener("click", ({ target }) => {
     const box = target.closest("table.patients input[type=checkbox]");
     if (box) {
@@ -31,8 +46,8 @@
     const row = onRow && target.closest("table.patients tbody tr");
     used = target.closest("button[data-action]") || (row && row.querySelector("button[data-action]"));
     if (!used) return;
-    const leavesNote = used.closest(".banner") && document.querySelector(".st-key-review textarea")?.value.trim();
-    if (!leavesNote || confirm("Leave this patient without saving your note?")) send(used.dataset.action, used.dataset.value);
+    const leaves = used.closest(".banner") || used.dataset.action === "open";
+    if (!leaves || mayLeave()) send(used.dataset.action, used.dataset.value);
   });
 
   // The server holds the selection by id. Ticks are drawn from it, so that a tick need not redraw the table.

@@ -17,7 +17,7 @@ from dashboard.reviews.state import Change
 from scoring.errors import InputError
 from scoring.workspace.database import database
 from scoring.workspace.manifest import Unit
-from tests.dashboard.clinic import TODAY, account, audited, ids, patients, publish, query
+from tests.dashboard.clinic import TODAY, account, audited, ids, listed, patients, publish, query
 
 YESTERDAY, TOMORROW = TODAY - timedelta(1), TODAY + timedelta(1)
 
@@ -61,6 +61,17 @@ def test_a_review_follows_a_patient_who_moves_and_the_old_practice_can_change_no
     # Their page may still show the run from before the move.
     with pytest.raises(PermissionError):
         mark(gp, run, "A01", "died")
+
+
+def test_an_owner_who_can_no_longer_see_the_patient_is_not_shown_as_looking_after_them(run, gp):
+    save_review(gp, run, ["A01", "A03"], Change("care_plan", owner="gp"))
+    table = patients()
+    table.loc["A01", "practice"] = "B"
+    later = publish(run.workspace, table, days_ago=0)
+    hospital = account(run.workspace, "hospital", hospitals="H")
+    moved, stayed = (row["review"] for row in open_reviews(hospital, later))
+    assert (moved.owner, moved.former_owner, stayed.owner) == ("", "Gp", "gp")
+    assert open_record(hospital, later, "A01").review == listed(hospital, later).rows[0]["review"] == moved
 
 
 def test_reviews_and_grants_survive_a_merger(run, gp):
