@@ -5,7 +5,7 @@ from datetime import date
 
 
 def add_months(day: date, months: int) -> date:
-    """The same day some months on (or back). A month's last day stays a last day: 30 June + 6 is 31 December."""
+    """The same day some months on (or back). A month's end stays one: 30 June + 6 is 31 December."""
     year, month = divmod(day.year * 12 + day.month - 1 + months, 12)
     last_day = calendar.monthrange(year, month + 1)[1]
     at_month_end = day.day == calendar.monthrange(day.year, day.month)[1]

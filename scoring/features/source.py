@@ -52,7 +52,8 @@ class FeatureSource:
         if vocabulary.hospital_tied:
             self.provides |= {"hospital_diagnoses"}
         if records.too_few_to_judge:
-            self.provides |= records.has_room_for.intersection(fitted_with) - (vocabulary.unmapped & {"diagnoses"})
+            unreadable = vocabulary.unmapped & {"diagnoses"}
+            self.provides |= records.has_room_for.intersection(fitted_with) - unreadable
         self._partial = partial_feeds(records)
         catalogue = build_catalogue(vocabulary.slots, self.provides)
         self.catalogue = {name: needing(feature, self._partial) for name, feature in catalogue.items()}

@@ -223,3 +223,9 @@ def test_a_merged_hospitals_list_is_its_successors(workspace, altered):
     old, new = (listed(workspace, MODEL, "top-5", "--hospital", each) for each in (closed, successor))
     assert len(old)
     assert old.equals(new)
+
+
+def test_a_new_feed_does_not_quietly_move_a_frozen_models_inputs(altered, small_tables, tmp_path):
+    without = altered(lambda name, frame: None if name == "prescriptions" else frame)
+    assert score(without, tmp_path / "site", MID).code == 0
+    assert "prescriptions rows are new" in score(small_tables, tmp_path / "site").err

@@ -98,8 +98,8 @@ def test_meps_gives_its_known_counts(shared, tmp_path):
     assert people("setting = 'inpatient'", 1) == 1013
     assert people("setting = 'ed'", 2) == 551
     assert people("setting = 'outpatient'", 12) == 768
-    # Days of the month are invented, so a few emergency stays fall within planned ones and merge.
-    assert 500 <= people("urgency = 'emergency'", 1) <= 505
+    # Days of the month are invented, so a few emergency stays fall within planned ones. They still count.
+    assert people("(urgency = 'emergency' OR emergency_on IS NOT NULL)", 1) == 505
 
 
 def test_a_sites_settings_and_code_lists_are_hashed_with_its_tables(tmp_path):
