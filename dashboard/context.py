@@ -1,8 +1,6 @@
 """What every page starts from: who is looking, and at which run."""
 
-from collections.abc import Callable
-from functools import wraps
-from typing import TYPE_CHECKING, ParamSpec
+from typing import TYPE_CHECKING
 
 import streamlit as st
 
@@ -13,8 +11,6 @@ from dashboard.viewer import Viewer
 
 if TYPE_CHECKING:
     from scoring.workspace.run import Run
-
-Arguments = ParamSpec("Arguments")
 
 
 def begin_script_run(site: Site) -> "Run | None":
@@ -34,21 +30,9 @@ def current_run() -> "Run":
 
 
 def current_viewer() -> Viewer:
-    """Looked up afresh from the cookie. Call it in each page, fragment and callback; never store it."""
+    """Looked up afresh from the cookie. Call it in each page and callback; never store it."""
     site, run = current_site(), st.session_state["_run"]
     viewer = viewer_for(site, st.context.cookies.get(site.cookie()))
     if viewer is None or (viewer.demo and not (run and is_simulated(run))):
         raise PermissionError("The session has ended.")
     return viewer
-
-
-def fragment(draw: Callable[Arguments, None]) -> Callable[Arguments, None]:
-    """`st.fragment`, except that the whole page is redrawn once a newer run is published."""
-
-    @wraps(draw)
-    def checked(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> None:
-        if published_run(current_site().workspace) != current_run():
-            st.rerun()
-        draw(*arguments, **keywords)
-
-    return st.fragment(checked)

@@ -65,7 +65,9 @@ def build_export(viewer: Viewer, name: str, request: str) -> Export:
     return EXPORTERS[name](viewer, json.loads(opened))
 
 
-def export_menu(viewer: Viewer, name: str, parameters: Mapping[str, Any], label: str = "Export") -> None:
-    with st.popover(label, icon=":material/download:"):
+def export_menu(viewer: Viewer, name: str, parameters: Mapping[str, Any]) -> None:
+    """The exporter is also told, as `paper`, whether its table is to be printed."""
+    with st.popover("Export", icon=":material/download:", key="export"):
         for file_format, title in FORMATS.items():
-            st.link_button(title, export_link(viewer, name, file_format, parameters), width="stretch")
+            link = export_link(viewer, name, file_format, {**parameters, "paper": file_format == "html"})
+            st.link_button(title, link, width="stretch")

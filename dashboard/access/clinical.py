@@ -16,7 +16,7 @@ from dashboard.reviews.state import Event, Review, review_from
 from dashboard.reviews.store import histories
 from dashboard.viewer import CLINICAL_ROLES, Viewer
 from scoring.workspace.manifest import ModelEntry
-from scoring.workspace.patients import Row, find_patients, usual_gps
+from scoring.workspace.patients import Row, filter_values, find_patients, usual_gps
 from scoring.workspace.population import Scope
 from scoring.workspace.run import Run, live_run
 from scoring.workspace.status import Overrides, overrides
@@ -86,7 +86,14 @@ def gps_of(viewer: Viewer, run: Run) -> list[str]:
     return _gps(run, viewer.scope)
 
 
+def filters_of(viewer: Viewer, run: Run) -> tuple[list[str], dict[str, list[str]]]:
+    """The regions of the viewer's patients, and their values in the site's own columns."""
+    viewer.require(*CLINICAL_ROLES)
+    return _filter_values(run, viewer.scope)
+
+
 _gps = lru_cache(maxsize=128)(usual_gps)
+_filter_values = lru_cache(maxsize=128)(filter_values)
 
 
 def last_stay(run: Run, patient: Row) -> date | None:

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from dashboard.charts import plots
-from dashboard.charts.exhibit import Exhibit, column, counts, intervals, listing
+from dashboard.charts.exhibit import Exhibit, column, counts, intervals
 
 
 def comparison(rivals: pd.DataFrame) -> Exhibit:
@@ -21,9 +21,7 @@ def comparison(rivals: pd.DataFrame) -> Exhibit:
     }
     sides = (("better", rivals["low"] > 0), ("worse", rivals["high"] < 0))
     found = [
-        f"Ranks reliably {word} than: {listing(list(rivals['name'][far]))}."
-        for word, far in sides
-        if far.any()
+        f"Ranks reliably {word} than: {'; '.join(rivals['name'][far])}." for word, far in sides if far.any()
     ]
     x = plots.axis("AUC gained by this model; right of the line is better", "+.2f")
     chart = plots.forest(list(rivals["name"]), (rivals["difference"], rivals["low"], rivals["high"]), x, 0)

@@ -22,8 +22,13 @@ def share_listed(groups: pd.DataFrame, cutoff: str, heading: str) -> Exhibit:
     reading = "Too few people are over this cutoff to show. Try a longer list."
     overall = None
     if shown["listed"].sum():
-        overall = shown["listed"].sum() / shown["scored"].sum()
-        reading = f"{_range(shown['share'], '.1%')} are listed today; the line is their average."
+        reading = f"{_range(shown['share'], '.1%')} are listed today"
+        if len(shown) == len(groups):
+            overall = shown["listed"].sum() / shown["scored"].sum()
+            reading += "; the line is their average."
+        else:
+            # The hidden groups are mostly the lowest, so an average without them would be too high.
+            reading += ", leaving out the hidden groups."
     chart = _forest(groups, "share", plots.axis("Share listed", ".0%", rangemode="tozero"), overall, HIDDEN)
     return Exhibit(f"High risk: {cutoff_label(cutoff).lower()}", reading, table, chart)
 
@@ -62,11 +67,13 @@ def areas(groups: pd.DataFrame, heading: str) -> Exhibit:
 
 def sensitivity(groups: pd.DataFrame, heading: str) -> Exhibit:
     """From one cutoff's rows in the validated people."""
+    hidden = list(groups["name"][groups["hits"].isna()])
+    missing = HIDDEN if hidden else TOO_FEW
     table = {
         heading: list(groups["name"]),
         "Found": counts(groups["hits"]),
-        "Sensitivity": _cells(groups, "sensitivity", ".0%", TOO_FEW),
-        "PPV": _cells(groups, "ppv", ".0%", TOO_FEW),
+        "Sensitivity": _cells(groups, "sensitivity", ".0%", missing),
+        "PPV": _cells(groups, "ppv", ".0%", missing),
     }
     shown = groups.dropna(subset="sensitivity")
     reading = "Too few events at this cutoff. Try a longer list."
@@ -74,9 +81,12 @@ def sensitivity(groups: pd.DataFrame, heading: str) -> Exhibit:
         reading = f"The list found {_range(shown['sensitivity'], '.0%')} of those who had the outcome"
         fewest = shown.loc[shown["sensitivity"].idxmin()]
         clear_gap = fewest["sensitivity_high"] < shown["sensitivity_low"].max()
-        reading += f"; fewest in {fewest['name']}." if clear_gap else "."
+        if hidden:
+            reading += f". It may have found fewer in {listing(hidden)}."
+        else:
+            reading += f"; fewest in {fewest['name']}." if clear_gap else "."
     x = plots.axis("Sensitivity", ".0%", rangemode="tozero")
-    return Exhibit("Who is found", reading, table, _forest(groups, "sensitivity", x, None, TOO_FEW))
+    return Exhibit("Who is found", reading, table, _forest(groups, "sensitivity", x, None, missing))
 
 
 def together(exhibits: list[Exhibit]) -> Exhibit:

@@ -74,9 +74,7 @@ def monitoring(checks: pd.DataFrame) -> Exhibit:
 def drift(inputs: pd.DataFrame) -> Exhibit:
     title = "Have the patients changed?"
     if inputs.empty:
-        return Exhibit(
-            title, "Nothing to compare yet. Inputs are compared with the model's first run from the next."
-        )
+        return Exhibit(title, "Nothing to compare yet. Later runs will be compared with the model's first.")
     shifted = list(inputs["name"][inputs["shifted"]])
     reading = (
         f"Shifted enough to consider a refit: {listing(shifted)}."

@@ -26,7 +26,8 @@ def show() -> None:
             if entry.has_outcomes
             else "Not tested: it came with no outcomes"
         )
-        showing.show_note(" ".join(f"{each.rstrip('.')}." for each in (entry.population, design) if each))
+        scored = f"Scored: {entry.population.rstrip('.')}. " if entry.population else ""
+        showing.show_note(f"{scored}{design}.")
     sections = _sections(results)
     section = showing.choose_section({key: title for key, (title, _) in sections.items()}, "section")
     showing.show_notices(notices(results))
@@ -54,11 +55,13 @@ def _accuracy(results: Results) -> None:
         st.info("These scores came with no outcomes, so their accuracy cannot be checked here.")
         return
     showing.show_headline(exhibits.overall(results))
-    divisions = {by: "Everyone" if by == "all" else f"By {by}" for by in performance.divisions(results)}
+    divisions = {
+        by: "Everyone together" if by == "all" else f"By {by}" for by in performance.divisions(results)
+    }
     by, chosen = "all", ["all"]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if len(divisions) > 1:
-            by = choose(st.selectbox, "Compare", divisions, "by", width=170, label_visibility="collapsed")
+            by = choose(st.selectbox, "Compare", divisions, "by", width=190, label_visibility="collapsed")
         if by != "all":
             names = exhibits.group_choices(results, by)
             chosen = st.multiselect(

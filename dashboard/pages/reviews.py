@@ -31,7 +31,11 @@ def show() -> None:
     query = request.query
     by_practice = worklist.progress(viewer, run, query)
     total = Progress(*map(sum, zip(*map(astuple, by_practice.values()), strict=True)))
-    draw("progress_total", headline=headline_html(_headline(total, query)), message=trail.take_message())
+    draw(
+        "progress_total",
+        headline=headline_html(_headline(total, query, viewer)),
+        message=trail.take_message(),
+    )
 
     sizes = worklist.part_sizes(viewer, run, query)
     parts = {key: label for key, (label, _) in PARTS.items()}
@@ -63,10 +67,12 @@ def show() -> None:
         listen(_show_worklist(viewer, run, query, part))
 
 
-def _headline(total: Progress, query: ListQuery) -> Headline:
+def _headline(total: Progress, query: ListQuery, viewer: Viewer) -> Headline:
     cutoff = cutoff_words(query.cutoff, query.within_practice).lower()
+    # Their list opens on their own patients, who are fewer.
+    where = "in the whole practice" if viewer.usual_gp else "on the whole list"
     return [
-        ("Reviewed", f"{total.reviewed:,} of {total.listed:,}", f"on the whole list ({cutoff})"),
+        ("Reviewed", f"{total.reviewed:,} of {total.listed:,}", f"{where} ({cutoff})"),
         ("To review", f"{total.to_review:,}", "started or reopened"),
         ("Overdue", f"{total.overdue:,}", "past their due date"),
         ("Care plans", f"{total.care_plan:,}", "on the list or not"),

@@ -7,6 +7,7 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from dashboard.access import aggregates
+from dashboard.access.clinical import Audience, opening_model
 from dashboard.access.results import Results
 from dashboard.charts.description import model_name
 from dashboard.charts.exhibit import RULE_NOTE, Exhibit, Headline, headline_html
@@ -27,7 +28,11 @@ def choose_model() -> Results | None:
     names = {model_id: model_name(entry) for model_id, entry in models.items()}
     if len(set(names.values())) < len(names):
         names = {model_id: f"{name} ({model_id})" for model_id, name in names.items()}
-    return aggregates.results(viewer, run, choose(st.selectbox, "Model", names, "model", width=460))
+    # A clinician comes here to ask how good their list is.
+    audience: Audience = "hospital" if viewer.role == "hospital" else "gp"
+    opening = opening_model(models, audience) if viewer.is_clinician else None
+    chosen = choose(st.selectbox, "Model", names, "model", opening or "", width=460)
+    return aggregates.results(viewer, run, chosen)
 
 
 def choose_section(sections: Mapping[str, str], name: str) -> str:

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from dashboard.charts.description import model_name
 from dashboard.patient_views import patient_words as words
 from dashboard.reviews.state import Review
-from scoring.workspace.manifest import Manifest
+from scoring.workspace.manifest import Manifest, ModelEntry
 from scoring.workspace.patients import Row
 from scoring.workspace.wording import natural_frequency, percentage
 
 
-def for_spreadsheets(rows: Sequence[Row], manifest: Manifest) -> pd.DataFrame:
+def for_spreadsheets(rows: Sequence[Row], manifest: Manifest, entry: ModelEntry) -> pd.DataFrame:
     def column(name: str) -> list[object]:
         return [row.get(name) for row in rows]
 
@@ -24,11 +25,15 @@ def for_spreadsheets(rows: Sequence[Row], manifest: Manifest) -> pd.DataFrame:
             **{name: column(name) for name in ("birth_date", "age", "sex", "phone", "usual_gp", "region")},
             "practice": [row["practice"] and words.practice_name(manifest, row["practice"]) for row in rows],
             **{name: column(name) for name in ("listed", "arrival", "change", "cause", "reasons")},
-            "flags": [[*words.signs(row), *words.data_flags(row)] for row in rows],
+            "flags": [[*words.signs(row), *words.data_flags(manifest, row)] for row in rows],
+            "missing_inputs": column("missing_inputs"),
             "review": of_review("label"),
             "owner": of_review("owner_name"),
             "due": of_review("due"),
             "until": of_review("until"),
+            # A CSV file has no title, and a risk of dying must never be taken for a risk of admission.
+            "risk_of": [model_name(entry)] * len(rows),
+            "as_of": [entry.as_of] * len(rows),
         },
         dtype=object,
     )
@@ -43,7 +48,7 @@ def for_paper(rows: Sequence[Row], manifest: Manifest) -> pd.DataFrame:
         "Age": [words.age_and_sex(row) for row in rows],
         "Practice": [words.practice_name(manifest, row["practice"]) for row in rows],
         "Risk": [risk_in_words(row["risk"]) for row in rows],
-        "Why": [_why(row) for row in rows],
+        "Why": [_why(row, manifest) for row in rows],
         "Review": [review_in_words(row["review"]) for row in rows],
     }
     return pd.DataFrame({name: cells for name, cells in table.items() if any(cells)})
@@ -57,10 +62,10 @@ def review_in_words(review: Review | None) -> str:
     return _joined(review.label, *words.review_details(review)) if review else ""
 
 
-def _why(row: Row) -> str:
+def _why(row: Row, manifest: Manifest) -> str:
     arrival = (row.get("arrival") or "").capitalize()
     return _joined(
-        arrival, words.movement(row), *words.reasons(row), *words.signs(row), *words.data_flags(row)
+        arrival, words.movement(row), *words.reasons(row), *words.signs(row), *words.data_flags(manifest, row)
     )
 
 

@@ -6,6 +6,7 @@ from dashboard.charts.exhibit import listing
 from dashboard.patient_views.patient_words import day, hospital_name, practice_name
 from scoring.workspace.lists import ListQuery
 from scoring.workspace.manifest import Manifest, ModelEntry
+from scoring.workspace.patients import Row
 from scoring.workspace.views import VIEWS
 
 FEEDS = {
@@ -73,6 +74,17 @@ def cautions(manifest: Manifest, entry: ModelEntry) -> list[str]:
     if late := [text for lags, text in _complete_to(manifest, entry) if lags]:
         found.append(f"Recent care may be missing, so some risks may be too low: {'; '.join(late)}.")
     return found
+
+
+def patient_cautions(manifest: Manifest, entry: ModelEntry, patient: Row) -> list[str]:
+    """Also any notice about their own practice or hospitals, since a search skips the list that shows it."""
+    places = [practice_name(manifest, patient["practice"])]
+    places += [hospital_name(manifest, each) for each in patient["hospitals"] or ()]
+    openings = tuple(f"{name} has " for name in places if name)
+    return [
+        *cautions(manifest, entry),
+        *(each for each in notices(manifest, entry) if each.startswith(openings)),
+    ]
 
 
 def notices(manifest: Manifest, entry: ModelEntry) -> list[str]:

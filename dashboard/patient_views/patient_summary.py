@@ -11,7 +11,7 @@ from dashboard.exports import Export
 from dashboard.patient_views import explanation
 from dashboard.patient_views import patient_words as words
 from dashboard.patient_views.list_tables import review_in_words, risk_in_words
-from dashboard.patient_views.list_words import cautions
+from dashboard.patient_views.list_words import patient_cautions
 from dashboard.patient_views.timeline import contact_details, kind_of, last_year
 from scoring.workspace.manifest import ModelEntry
 from scoring.workspace.wording import standing
@@ -80,7 +80,7 @@ def patient_summary(record: Record, models: Mapping[str, ModelEntry], model_id: 
         [record.patient_id],
         notes=[
             " · ".join(words.particulars(manifest, patient)),
-            *(cautions(manifest, entry) if entry else ()),
+            *(patient_cautions(manifest, entry, patient) if entry else ()),
             "Reasons are associations in the records, not causes.",
         ],
         sections={heading: table for heading, table in sections.items() if len(table)},

@@ -52,11 +52,7 @@ def hospital_name(manifest: Manifest, hospital: str | None) -> str:
 def particulars(manifest: Manifest, patient: Row) -> list[str]:
     """Enough to be sure who this is, and to reach them."""
     age, born = patient.get("age"), patient["birth_date"]
-    unknown = {
-        name: f"{name.capitalize()} not recorded"
-        for name in ("age", "sex")
-        if name in patient and name in manifest.provides
-    }
+    unknown = _not_recorded(manifest, patient)
     parts = (
         unknown.get("age") if age is None else f"Aged {age}",
         (patient.get("sex") or "").capitalize() or unknown.get("sex"),
@@ -85,9 +81,24 @@ def signs(row: Row) -> list[str]:
     return [label for name, (label, _) in SLIPPING.items() if row.get(name)]
 
 
-def data_flags(row: Row) -> list[str]:
-    flags = {"missing_inputs": "Some inputs missing", "unseen_unit": "Practice new to the model"}
-    return [label for name, label in flags.items() if row.get(name)]
+def data_flags(manifest: Manifest, row: Row) -> list[str]:
+    """Most people lack some input, such as a weight, so only these gaps are worth a place on the row."""
+    flags = _not_recorded(manifest, row)
+    return [*flags.values(), *["Practice new to the model"] * bool(row.get("unseen_unit"))]
+
+
+def missing_note(rows: Sequence[Row]) -> str:
+    lacking = sum(bool(row.get("missing_inputs")) for row in rows)
+    note = f"For {lacking:,} of these patients an input is not recorded; their own page names it."
+    return note if lacking else ""
+
+
+def _not_recorded(manifest: Manifest, patient: Row) -> dict[str, str]:
+    return {
+        name: f"{name.capitalize()} not recorded"
+        for name in ("age", "sex")
+        if name in manifest.provides and name in patient and patient[name] is None
+    }
 
 
 def movement(row: Row) -> str:

@@ -57,6 +57,18 @@ def usual_gps(run: Run, scope: Scope) -> list[str]:
     return [row["usual_gp"] for row in rows_of(sql)]
 
 
+def filter_values(run: Run, scope: Scope) -> tuple[list[str], dict[str, list[str]]]:
+    """The regions, and the values of the site's own columns, that are found among these patients."""
+    manifest = run.manifest
+    if scope.everyone:
+        return manifest.regions, manifest.filters
+    columns = ["region", *(f"extra[{literal(name)}]" for name in manifest.filters)]
+    lists = ", ".join(f"coalesce(list(DISTINCT {column}), [])" for column in columns)
+    sql = f"SELECT {lists} FROM {run.source('patients')} WHERE {in_scope(manifest, scope)} AND status IS NULL"
+    regions, *others = (sorted(filter(None, values)) for values in cursor().sql(sql).fetchall()[0])
+    return regions, dict(zip(manifest.filters, others, strict=True))
+
+
 def patient_risks(run: Run, patient_id: str) -> dict[str, Row]:
     """The patient's `risk` and `ahead` in each model that applies to them."""
     selects = [

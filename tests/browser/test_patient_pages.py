@@ -135,6 +135,7 @@ def test_an_export_holds_the_whole_list_and_not_only_its_first_page(server, visi
     client, everyone = server.client(gp), list(patients().index[40:])
     text = client.get(links["CSV"]).content.decode("utf-8-sig")
     assert [row["patient_id"] for row in csv.DictReader(io.StringIO(text))] == everyone
+    assert next(csv.DictReader(io.StringIO(text)))["risk_of"].startswith("Admission")
     assert pd.read_excel(io.BytesIO(client.get(links["Excel"]).content)).patient_id.tolist() == everyone
     assert "Patient B-40" in client.get(links["Print"]).text
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from dashboard.access.clinical import Audience, gps_of, list_models, opening_model
+from dashboard.access.clinical import Audience, filters_of, gps_of, list_models, opening_model
 from dashboard.access.patient_lists import ListRequest
 from dashboard.choices import choose, pick
 from dashboard.markdown import escape
@@ -170,8 +170,9 @@ def _own_units(viewer: Viewer, manifest: Manifest) -> dict[str, Unit]:
 def _filter_menus(viewer: Viewer, run: Run) -> dict[str, tuple[str, dict[str, str]]]:
     manifest = run.manifest
     gps = [] if _has_own_patients(viewer, run) or viewer.role == "hospital" else gps_of(viewer, run)
+    regions, own_columns = filters_of(viewer, run)
     menus = {
-        "region": ("Region", {name: name for name in manifest.regions}),
+        "region": ("Region", {name: name for name in regions if len(regions) > 1}),
         "hospital": ("Seen at hospital", _unit_names(manifest.hospitals)),
         "specialty": ("Seen by specialty", {name: name for name in manifest.specialties}),
         "gp": ("Usual GP", {name: name for name in gps if len(gps) <= MOST_GPS}),
@@ -180,7 +181,7 @@ def _filter_menus(viewer: Viewer, run: Run) -> dict[str, tuple[str, dict[str, st
         del menus["hospital"]
         current = {key: unit for key, unit in manifest.practices.items() if not unit.merged_into}
         menus["practice"] = ("Practice", _unit_names(current))
-    for name, values in manifest.filters.items():
+    for name, values in own_columns.items():
         menus[f"where.{name}"] = (name.replace("_", " ").capitalize(), {value: value for value in values})
     return {name: menu for name, menu in menus.items() if menu[1]}
 

@@ -1,21 +1,25 @@
 """What leaves these pages as a file or on paper. Each is built afresh, for whoever follows the link."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
-import streamlit as st
+import pandas as pd
 from pydantic import TypeAdapter
 
 from dashboard.access import patient_lists, patient_record, worklist
 from dashboard.access.clinical import list_models
 from dashboard.access.patient_lists import ListRequest
 from dashboard.access.published import published_run
-from dashboard.exports import FORMATS, Export, export_link, exporter
+from dashboard.exports import Export, export_menu, exporter
 from dashboard.patient_views import list_words
 from dashboard.patient_views.list_tables import for_paper, for_spreadsheets
 from dashboard.patient_views.patient_summary import patient_summary
+from dashboard.patient_views.patient_words import missing_note
 from dashboard.viewer import Viewer
 from scoring.workspace.lists import ListQuery
+from scoring.workspace.manifest import Manifest, ModelEntry
+from scoring.workspace.patients import Row
 from scoring.workspace.run import Run
 
 LIST, WORKLIST, SUMMARY = "patient-list", "worklist", "patient-summary"
@@ -23,22 +27,15 @@ REQUEST = TypeAdapter(ListRequest)
 
 
 def show_list_exports(viewer: Viewer, request: ListRequest) -> None:
-    _menu(viewer, LIST, request)
+    export_menu(viewer, LIST, _parameters(request))
 
 
 def show_worklist_exports(viewer: Viewer, query: ListQuery, part: str) -> None:
-    _menu(viewer, WORKLIST, ListRequest(query), part=part)
+    export_menu(viewer, WORKLIST, _parameters(ListRequest(query)) | {"part": part})
 
 
-def list_parameters(request: ListRequest, *, paper: bool = False) -> dict[str, Any]:
-    return {"request": REQUEST.dump_python(request, mode="json", exclude_defaults=True), "paper": paper}
-
-
-def _menu(viewer: Viewer, name: str, request: ListRequest, **more: str) -> None:
-    with st.popover("Export", icon=":material/download:", key="export"):
-        for file_format, title in FORMATS.items():
-            parameters = list_parameters(request, paper=file_format == "html") | more
-            st.link_button(title, export_link(viewer, name, file_format, parameters), width="stretch")
+def _parameters(request: ListRequest) -> dict[str, Any]:
+    return {"request": REQUEST.dump_python(request, mode="json", exclude_defaults=True)}
 
 
 @exporter(LIST)
@@ -46,7 +43,7 @@ def _list(viewer: Viewer, parameters: Mapping[str, Any]) -> Export:
     run, request = _live_run(viewer), REQUEST.validate_python(parameters["request"])
     found = patient_lists.whole_list(viewer, run, request)
     manifest, entry = run.manifest, run.entry(request.query.model)
-    table = for_paper if parameters["paper"] else for_spreadsheets
+    table = _table_maker(parameters, entry)
     below = found.next_highest if parameters["paper"] else []
     return Export(
         entry.title,
@@ -57,7 +54,7 @@ def _list(viewer: Viewer, parameters: Mapping[str, Any]) -> Export:
             " ".join(list_words.summary(manifest, request, found)),
             *list_words.cautions(manifest, entry),
             *list_words.notices(manifest, entry),
-            list_words.small_print(manifest, entry),
+            f"{missing_note(found.rows)} {list_words.small_print(manifest, entry)}".strip(),
         ],
         {"Next highest, below the cutoff": table(below, manifest)} if below else {},
     )
@@ -74,7 +71,7 @@ def _worklist(viewer: Viewer, parameters: Mapping[str, Any]) -> Export:
     entry = run.entry(query.model)
     return Export(
         f"Reviews: {worklist.PARTS[part][0].lower()}",
-        (for_paper if parameters["paper"] else for_spreadsheets)(rows, run.manifest),
+        _table_maker(parameters, entry)(rows, run.manifest),
         [row["patient_id"] for row in rows],
         part,
         [
@@ -92,6 +89,12 @@ def _summary(viewer: Viewer, parameters: Mapping[str, Any]) -> Export:
     if not record.in_care:
         raise PermissionError("There is no summary of someone who has died, opted out or left.")
     return patient_summary(record, list_models(viewer, run), parameters["model"])
+
+
+def _table_maker(
+    parameters: Mapping[str, Any], entry: ModelEntry
+) -> Callable[[Sequence[Row], Manifest], pd.DataFrame]:
+    return for_paper if parameters["paper"] else partial(for_spreadsheets, entry=entry)
 
 
 def _live_run(viewer: Viewer) -> Run:

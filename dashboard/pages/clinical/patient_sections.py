@@ -8,7 +8,7 @@ from dashboard.access.patient_record import Record
 from dashboard.pages.clinical.markup import draw
 from dashboard.pages.showing import show_exhibit
 from dashboard.patient_views import explanation
-from dashboard.patient_views.list_words import cautions
+from dashboard.patient_views.list_words import patient_cautions
 from dashboard.patient_views.timeline import timeline
 from scoring.workspace.manifest import ModelEntry
 
@@ -32,7 +32,7 @@ def show_sections(record: Record, models: Mapping[str, ModelEntry], model_id: st
         return
     if entry and score:
         values |= {
-            "cautions": cautions(manifest, entry),
+            "cautions": patient_cautions(manifest, entry, record.patient),
             "raising": explanation.strongest(score, 1),
             "lowering": explanation.strongest(score, -1),
             "missing": explanation.missing_inputs(score),

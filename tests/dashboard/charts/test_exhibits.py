@@ -64,6 +64,12 @@ def test_a_group_with_few_events_says_so(manager):
     assert set(charts[0].table["Group"]) == {"P1"}
 
 
+def test_hidden_groups_are_not_averaged_away_or_passed_over_as_best_served(manager):
+    (shares, found, _), _ = exhibits.fairness(manager, "practice", "top-5")
+    assert "may have found fewer" in found.reading and "fewest" not in found.reading
+    assert "hidden" in shares.table["Listed"] and shares.figure["layout"]["shapes"] == []
+
+
 def test_overlaid_groups_differ_by_more_than_colour(manager):
     roc, _ = exhibits.curves(manager, "practice", ("P0", "P1", "P2", "P3", "P4", "P5"))[0]
     assert len({trace["line"]["dash"] for trace in roc.figure["data"][1:]}) == 6

@@ -1,0 +1,35 @@
+import pytest
+
+from dashboard.access.clinical import filters_of
+from dashboard.patient_views.list_words import notices, patient_cautions
+from dashboard.patient_views.patient_words import data_flags, missing_note
+from tests.dashboard.clinic import account, patients, publish
+
+STOPPED = "H has sent almost no ED visits since 2024-03-01, so risks there may be too low."
+
+
+@pytest.fixture
+def run(tmp_path):
+    table = patients()
+    return publish(tmp_path / "workspace", table.assign(region=table["practice"] + " region"))
+
+
+def test_a_stopped_feed_leads_the_notices_and_follows_its_patients_to_their_page(run):
+    manifest = run.manifest.model_copy(update={"notices": [STOPPED]})
+    entry = run.entry("risk").model_copy(update={"origin": "records", "notices": ["3 people have no age."]})
+    assert notices(manifest, entry) == [STOPPED, "7 or fewer people have no age."]
+    assert patient_cautions(manifest, entry, {"practice": "A", "hospitals": ["H"]}) == [STOPPED]
+    assert patient_cautions(manifest, entry, {"practice": "A", "hospitals": None}) == []
+
+
+def test_a_row_flags_an_unknown_age_and_other_gaps_are_counted_once(run):
+    manifest = run.manifest.model_copy(update={"provides": ["age"]})
+    rows = [{"age": age, "sex": None, "missing_inputs": True} for age in (None, 70)]
+    assert [data_flags(manifest, row) for row in rows] == [["Age not recorded"], []]
+    assert missing_note(rows).startswith("For 2 of these patients")
+    assert missing_note([{"missing_inputs": False}]) == ""
+
+
+def test_filters_offer_only_what_the_viewers_own_patients_have(run):
+    assert filters_of(account(run.workspace, "gp", practices="A"), run)[0] == ["A region"]
+    assert filters_of(account(run.workspace, "hospital", hospitals="H"), run)[0] == ["A region", "B region"]
