@@ -76,7 +76,8 @@ def _gather_models(
 ) -> tuple[list[Scorer], dict[str, Recipe]]:
     manifest, source = draft.manifest, people.source
     scorers, recipes = [], {}
-    for stored in choice.frozen if live else []:
+    for stored in choice.frozen:
+        assert live
         entry = add_frozen(draft, live, stored.recipe.id, choice.recipes.get(stored.recipe.id))
         scorers.append(Scorer(entry, stored.model))
         recipes[entry.id] = stored.recipe

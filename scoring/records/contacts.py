@@ -9,7 +9,8 @@ from scoring.records.places import build_distances
 
 SAME_VISIT_HOURS = 6
 TRANSFER_HOURS = 6
-LONGEST_OPEN_STAY_DAYS = 90
+# A stay with no end may be open, or its end may be missing. It is believed for longer if nothing followed.
+LONGEST_OPEN_STAY_DAYS, LONGEST_UNCONTRADICTED_DAYS = 90, 270
 
 LABELS = ("hospital", "specialty", "referral", "complaint", "postcode")
 # Midnight is how a date with no time arrives.
@@ -114,9 +115,13 @@ def _merge_stays(con: duckdb.DuckDBPyConnection, as_of: date) -> None:
                     urgency))
                     AS admitted_as
             FROM work_stay_rows GROUP BY person, stay, setting),
+        uncontradicted AS (
+            SELECT (m.person, stay) FROM merged m ANTI JOIN work_encounters e
+                ON e.person = m.person AND e.setting IN ('gp', 'ed') AND e.day > endless_from
+            WHERE endless_from > DATE '{as_of}' - {LONGEST_UNCONTRADICTED_DAYS}),
         judged AS (
             SELECT *, coalesce(endless_from >= coalesce(last_end::DATE, day)
-                AND endless_from > {recent} AND NOT {never_ends}
+                AND (endless_from > {recent} OR (person, stay) IN (FROM uncontradicted)) AND NOT {never_ends}
                 AND stay = max(stay) OVER (PARTITION BY person) AND admitted_as IS DISTINCT FROM 'day_case'
                 AND person NOT IN (SELECT person FROM people WHERE death_date IS NOT NULL), false)
                     AS still_open

@@ -71,6 +71,14 @@ STAYS = {
         ["inpatient,2018-12-20,2019-01-04,1,A,emergency,5000,I50"],
         [("2018-12-20", None, "emergency", "A", None)],
     ),
+    "a long stay is still open if no GP or ED visit has followed": (
+        ["inpatient,2018-08-01,,1,A,emergency"],
+        [("2018-08-01", None, "emergency", "A", None)],
+    ),
+    "a long stay with no end is over if a GP visit has followed": (
+        ["inpatient,2018-08-01,,1,A,emergency", "gp,2018-09-01"],
+        [("2018-08-01", "2018-08-01", "emergency", "A", None)],
+    ),
     "an old stay with no end is not still open": (
         ["inpatient,2018-02-01,,1,A,planned"],
         [("2018-02-01", "2018-02-01", "planned", "A", None)],
