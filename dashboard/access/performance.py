@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dashboard.access.disclosure import Disclosure
-from dashboard.access.results import Results, group_names, stored
+from dashboard.access.results import Results, group_names, stored, stored_for
 from scoring.workspace.intervals import Z95, wilson
 
 # With fewer people who had the outcome, or fewer who did not, statistics are mostly noise.
@@ -31,7 +31,7 @@ def groups(results: Results, by: str) -> pd.DataFrame:
 
 
 def roc(results: Results, by: str, group: str) -> pd.DataFrame:
-    points = _of_group(results, "roc", by, group)
+    points = stored_for(results, "roc", by, group)
     hits, false_alarms = points["true_positives"].to_numpy(), points["false_positives"].to_numpy()
     kept = results.rule.steps(hits, false_alarms)
     hits, false_alarms = results.rule.count(hits[kept]), results.rule.count(false_alarms[kept])
@@ -45,7 +45,7 @@ def roc(results: Results, by: str, group: str) -> pd.DataFrame:
 
 def deciles(results: Results, by: str, group: str) -> pd.DataFrame:
     """Tenths of risk, lowest first. Under the rule, neighbours are merged until each can be shown."""
-    bins = _of_group(results, "deciles", by, group)
+    bins = stored_for(results, "deciles", by, group)
     running = (
         bins.assign(risk=bins["risk"] * bins["n"])[["n", "events", "observed", "risk"]].to_numpy().cumsum(0)
     )
@@ -61,7 +61,7 @@ def deciles(results: Results, by: str, group: str) -> pd.DataFrame:
 
 def smooth(results: Results, by: str, group: str) -> pd.DataFrame:
     """Its 40 points rest on small cells, so under the rule there is none."""
-    curve = _of_group(results, "smooth", by, group)[["risk", "rate"]]
+    curve = stored_for(results, "smooth", by, group)[["risk", "rate"]]
     return curve if results.rule.exact else curve.iloc[:0]
 
 
@@ -79,11 +79,14 @@ def cutoffs(results: Results, by: str) -> pd.DataFrame:
         np.where(np.isnan(listed), np.nan, rule.part(table[seen], table["listed"], table[estimate]))
         for seen, estimate in (("events", "hits"), ("last_year_hits", "last_year_hits"))
     )
-    # Everyone's outcomes are a sum of rounded cells, which may fall short of a long list's.
-    hits = np.where(hits > whole["observed"], whole["observed"], hits)
+    events = wholes.set_index("group").loc[table["group"], "events"]
+    # A sensitivity near 100% would say how few were missed.
+    found = np.where(
+        np.isnan(rule.part(table["events"], events)), np.nan, np.minimum(hits, whole["observed"])
+    )
     columns = {"group": table["group"], "name": whole["name"].to_numpy(), "cutoff": table["cutoff"]}
     columns |= {"n": whole["n"].to_numpy(), "listed": listed, "hits": hits}
-    shares = {"share": (listed, whole["n"]), "ppv": (hits, listed), "sensitivity": (hits, whole["observed"])}
+    shares = {"share": (listed, whole["n"]), "ppv": (hits, listed), "sensitivity": (found, whole["observed"])}
     for name, (top, bottom) in shares.items():
         columns |= dict(zip((name, f"{name}_low", f"{name}_high"), wilson(top, bottom), strict=True))
     return pd.DataFrame(
@@ -190,11 +193,6 @@ def _controlled(rule: Disclosure, table: pd.DataFrame) -> pd.DataFrame:
 
 def _enough(people: np.ndarray, events: np.ndarray) -> np.ndarray:
     return (events >= FEWEST_EVENTS) & (people - events >= FEWEST_EVENTS)
-
-
-def _of_group(results: Results, key: str, by: str, group: str) -> pd.DataFrame:
-    table = stored(results, key)
-    return table[(table["by"] == by) & (table["group"] == group)]
 
 
 def _divide(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:

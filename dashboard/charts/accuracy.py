@@ -103,4 +103,5 @@ def _fit(groups: pd.DataFrame) -> str:
     figure = with_interval(row["ratio"], row["ratio_low"], row["ratio_high"], ".2f")
     if row["ratio_low"] <= 1 <= row["ratio_high"]:
         return f"Risks are about right on average: observed / expected is {figure}."
-    return f"Risks run too {'low' if row['ratio'] > 1 else 'high'}: observed / expected is {figure}."
+    degree = "a little" if 0.9 <= row["ratio"] <= 1.1 else "too"
+    return f"Risks run {degree} {'low' if row['ratio'] > 1 else 'high'}: observed / expected is {figure}."

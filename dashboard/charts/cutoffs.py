@@ -31,7 +31,11 @@ def headline(row: pd.Series) -> Headline:
             f"{written(row['share'], '.1%', 'Few')} of the people assessed",
         ),
         ("Went on to have it", written(row["ppv"], ".0%", missing), "Positive predictive value"),
-        ("Of all outcomes, found", written(row["sensitivity"], ".0%", missing), "Sensitivity"),
+        (
+            "Of all outcomes, found",
+            written(row["sensitivity"], ".0%", HIDDEN if row["hits"] else UNDEFINED),
+            "Sensitivity",
+        ),
         ("Reviews per outcome", written(row["to_review"], ".1f", missing), "Number needed to review"),
     ]
 

@@ -68,7 +68,7 @@ def areas(groups: pd.DataFrame, heading: str) -> Exhibit:
 def sensitivity(groups: pd.DataFrame, heading: str) -> Exhibit:
     """From one cutoff's rows in the validated people."""
     hidden = list(groups["name"][groups["hits"].isna()])
-    missing = HIDDEN if hidden else TOO_FEW
+    missing = HIDDEN if (groups["sensitivity"].isna() & (groups["hits"] != 0)).any() else TOO_FEW
     table = {
         heading: list(groups["name"]),
         "Found": counts(groups["hits"]),

@@ -1,6 +1,7 @@
 """The role picker needs no password, so it must never open on real data."""
 
 import json
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -31,6 +32,10 @@ def test_one_click_opens_a_gps_list_that_says_it_is_simulated(server, visit):
     page.get_by_role("button", name="GP One practice").click()
     expect(page.locator("table.patients tbody tr").first).to_be_visible()
     expect(page.get_by_text("Simulated data", exact=True)).to_be_visible()
+    page.get_by_role("link", name="Performance").click()
+    expect(page.get_by_role("combobox", name="Model")).to_have_value(
+        re.compile("next 6 months · New Zealand")
+    )
     page.get_by_role("button", name="Switch role").click()
     expect(page.get_by_role("heading", name="Choose a role")).to_be_visible()
 

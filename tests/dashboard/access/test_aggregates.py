@@ -79,6 +79,18 @@ def test_everyone_is_the_sum_of_the_regions_rounded_cells(run):
     assert counts.loc["all"].tolist() == counts.loc["region"].sum().tolist()
 
 
+def test_a_sensitivity_that_would_tell_of_a_few_missed_is_hidden(tmp_path):
+    table = scores(2000)
+    table["outcome"] = (table["risk"].rank(ascending=False) <= 60).astype(int)
+    table.loc[table["risk"].nsmallest(3).index, "outcome"] = 1
+    row = (
+        performance.cutoffs(seen_by("manager", publish(tmp_path, table)), "all")
+        .set_index("cutoff")
+        .loc["top-5"]
+    )
+    assert row["ppv"] == 0.6 and np.isnan(row["sensitivity"])
+
+
 def test_a_managers_curves_come_from_rounded_cells(run):
     results = seen_by("manager", run)
     events = performance.groups(results, "region").set_index("group").loc["North", "events"]
