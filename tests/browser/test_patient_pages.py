@@ -94,7 +94,7 @@ def test_a_draft_outlives_a_refused_save_and_is_never_carried_to_the_next_patien
     assert asked == ["Leave without saving this review?"]
 
 
-def test_the_menu_asks_before_dropping_an_unsaved_status_or_note(server, visit):
+def test_the_menu_and_back_ask_before_dropping_an_unsaved_status_or_note(server, visit):
     page = visit(server, server.account("gp", practices="B"))
     asked = []
     page.on("dialog", lambda dialog: (asked.append(dialog.message), dialog.dismiss()))
@@ -105,10 +105,12 @@ def test_the_menu_asks_before_dropping_an_unsaved_status_or_note(server, visit):
     status.click()
     note.fill("Ring on Monday")
     page.get_by_role("link", name="Reviews").click()
+    with page.expect_event("dialog"):
+        page.evaluate("history.back()")
     page.get_by_role("button", name="Save", exact=True).click()
     expect(page.locator(".history p")).to_have_text(["Ring on Monday"])
     Mouse(page).go_to("Reviews")
-    assert len(asked) == 2
+    assert len(asked) == 3
 
 
 def test_search_finds_the_unlisted_and_stays_out_of_the_address_and_a_mark_can_be_undone(server, visit):

@@ -28,6 +28,10 @@
   const MENU_LINKS = "[data-testid=stTopNavLink], [data-testid=stTopNavDropdownLink], [data-testid=stSidebarNavLink]";
 
   addEventListener("beforeunload", (event) => hasDraft() && event.preventDefault());
+  window.navigation?.addEventListener("navigate", (event) => {
+    const backOrForward = event.navigationType === "traverse" && event.destination.sameDocument;
+    if (backOrForward && event.cancelable && !mayLeave()) event.preventDefault();
+  });
   addEventListener("click", (event) => {
     if (!event.target.closest(MENU_LINKS) || mayLeave()) return;
     event.preventDefault();
