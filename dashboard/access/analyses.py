@@ -17,6 +17,11 @@ def analyses(results: Results) -> list[Analysis]:
     return [controlled(results.rule, each) for each in results.run.analyses(results.model_id)]
 
 
+@lru_cache(maxsize=64)
+def has_analyses(results: Results) -> bool:
+    return bool(results.run.analyses(results.model_id))
+
+
 def controlled(rule: Disclosure, analysis: Analysis) -> Analysis:
     if rule.exact or not analysis.counts or not analysis.rows:
         return analysis

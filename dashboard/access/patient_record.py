@@ -22,7 +22,7 @@ from scoring.models.predict import explain
 from scoring.workspace import patients
 from scoring.workspace.manifest import InputInfo
 from scoring.workspace.patients import Row
-from scoring.workspace.run import Run
+from scoring.workspace.run import Run, explaining_model
 from scoring.workspace.status import Mark, Status, mark_patient, unmark_patient
 from scoring.workspace.wording import described
 
@@ -150,7 +150,7 @@ def _history(run: Run, patient_id: str, key: str, erasures: int) -> list[Row]:
 def _score(run: Run, model_id: str, patient_id: str, erasures: int) -> Score | None:
     if not (row := patients.patient_score(run, model_id, patient_id)):
         return None
-    model, wording, entry = run.model(model_id), run.wording(model_id), run.entry(model_id)
+    model, wording, entry = explaining_model(run, model_id), run.wording(model_id), run.entry(model_id)
     names = entry.inputs
     frame = patients.patient_inputs(run, model_id, [patient_id])
     values = dict(zip(frame.columns, frame.to_numpy(dtype=object)[0], strict=True))

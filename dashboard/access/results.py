@@ -6,6 +6,7 @@ from functools import lru_cache
 import pandas as pd
 
 from dashboard.access.disclosure import Disclosure
+from scoring.sql import literal
 from scoring.workspace.equation import Equation, equations, method
 from scoring.workspace.manifest import ModelEntry
 from scoring.workspace.run import Run
@@ -35,6 +36,12 @@ def stored(results: Results, key: str, by: str | None = None) -> pd.DataFrame:
     totalled = key in TOTALLED and not results.rule.exact
     table = _with_totals(results, key) if totalled else _read(results.run, results.model_id, key)
     return table if by is None or table.empty else table[table["by"] == by].reset_index(drop=True)
+
+
+def stored_for(results: Results, key: str, by: str, group: str) -> pd.DataFrame:
+    """One group's curve, read alone: those of 500 practices run to 100,000 rows."""
+    table = results.run.table(results.model_id, key, f'"by" = {literal(by)} AND "group" = {literal(group)}')
+    return pd.DataFrame() if table is None else table
 
 
 def group_names(results: Results, by: str, groups: pd.Series) -> list[str]:
@@ -94,8 +101,4 @@ def _with_totals(results: Results, key: str) -> pd.DataFrame:
 @lru_cache(maxsize=48)
 def _read(run: Run, model_id: str, key: str) -> pd.DataFrame:
     table = run.table(model_id, key)
-    if table is None:
-        return pd.DataFrame()
-    return table.astype(
-        {name: "category" for name in ("by", "group") if key in ("roc", "smooth") and name in table}
-    )
+    return pd.DataFrame() if table is None else table

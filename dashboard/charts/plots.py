@@ -77,13 +77,17 @@ def upright(at: float) -> Part:
 
 
 def figure(traces: list[Part], x: Part, y: Part, height: int = 330, **more: Any) -> Figure:
+    has_legend = sum(each.get("showlegend", True) for each in traces) > 1
+    # Plotly widens a margin that is too narrow for its labels, but only by drawing the whole chart again.
+    left = 24 + 7 * max(map(len, y["ticktext"]), default=0) if "ticktext" in y else 72
+    below = 60 if x.get("title", {}).get("text") else 30
     layout = {
         "xaxis": x,
         "yaxis": y,
         "height": height,
-        "margin": {"l": 8, "r": 16, "t": 8, "b": 8},
+        "margin": {"l": left, "r": 26, "t": 44 if has_legend else 10, "b": below},
         "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "title": {"text": ""}},
-        "showlegend": sum(each.get("showlegend", True) for each in traces) > 1,
+        "showlegend": has_legend,
         "hovermode": "closest",
         "dragmode": False,
     }
@@ -131,7 +135,7 @@ def panels(forests: Sequence[Figure], names: Sequence[str]) -> Figure:
     rows: Part = row_axis(names) | {"automargin": False}
     joined = figure([], {}, rows, rows_height(len(names)), shapes=[], annotations=[])
     layout = joined["layout"]
-    layout["margin"]["l"] = 24 + 7 * max(map(len, rows["ticktext"]))
+    layout["margin"]["b"] = max(each["layout"]["margin"]["b"] for each in forests)
     for number, each in enumerate(forests):
         suffix, [dots] = str(number + 1) if number else "", each["data"]
         moved = [row_of[text] for text in dots["text"]]

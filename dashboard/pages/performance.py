@@ -6,6 +6,7 @@ import streamlit as st
 
 from dashboard import exhibits
 from dashboard.access import performance, places
+from dashboard.access.analyses import has_analyses
 from dashboard.access.results import Results, notices
 from dashboard.charts.description import DESIGNS, LIMITS
 from dashboard.charts.plots import MOST_SERIES
@@ -44,7 +45,7 @@ def _sections(results: Results) -> dict[str, tuple[str, Callable[[Results], None
         "fairness": ("Fairness", _fairness, bool(_demographics(results))),
         "others": ("Other models", _others, bool(exhibits.rivals(results).table)),
         "monitoring": ("Monitoring", _monitoring, from_records),
-        "study": ("Study analyses", _study, bool(exhibits.study(results))),
+        "study": ("Study analyses", _study, has_analyses(results)),
         "about": ("About the model", _about, True),
     }
     return {key: (title, draw) for key, (title, draw, relevant) in offered.items() if relevant}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from scoring.models.model import Model, coefficient_table
-from scoring.workspace.run import Run
+from scoring.workspace.run import Run, explaining_model
 
 METHODS = {
     "logistic": "Logistic regression",
@@ -30,7 +30,7 @@ class Equation(NamedTuple):
 
 
 def method(run: Run, model_id: str) -> str | None:
-    model = run.model(model_id)
+    model = explaining_model(run, model_id)
     return METHODS[model.learner] if model else None
 
 

@@ -1,6 +1,8 @@
 """Erasing one person from a workspace, and keeping them out."""
 
+import os
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -12,6 +14,8 @@ from scoring.workspace.database import FILE_NAME, database
 from scoring.workspace.publish import carry_over, replacing, writing
 from scoring.workspace.run import cursor, parquet
 from scoring.workspace.status import digests
+
+MOST_AT_ONCE = 4
 
 
 def forget(workspace: Path, patient_id: str) -> int:
@@ -34,27 +38,39 @@ def _erase_from_runs(workspace: Path, patient_id: str, scratch: Path) -> int:
     links: dict[tuple[int, int], list[Path]] = {}
     for path in workspace.glob("runs/**/*.parquet"):
         links.setdefault((path.stat().st_dev, path.stat().st_ino), []).append(path)
-    erased = 0
-    for first, *others in links.values():
-        if "patient_id" not in pq.read_schema(first).names:
-            continue
-        found = f"SELECT count(*) FROM {parquet(first)} WHERE patient_id = {literal(patient_id)}"
-        if rows := cursor().sql(found).fetchall()[0][0]:
-            erased += rows
-            with replacing(first, scratch) as rewritten:
-                _copy_without(first, rewritten, patient_id)
-            for other in others:
-                with replacing(other, scratch) as link:
-                    link.unlink()
-                    carry_over(first, link)
-    return erased
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_AT_ONCE)) as pool:
+        return sum(pool.map(lambda paths: _erase_from_file(paths, patient_id, scratch), links.values()))
+
+
+def _erase_from_file(links: list[Path], patient_id: str, scratch: Path) -> int:
+    first, *others = links
+    if "patient_id" not in pq.read_schema(first).names:
+        return 0
+    found = f"SELECT count(*) FROM {parquet(first)} WHERE patient_id = {literal(patient_id)}"
+    if rows := cursor().sql(found).fetchall()[0][0]:
+        with replacing(first, scratch) as rewritten:
+            _copy_without(first, rewritten, patient_id)
+        for other in others:
+            with replacing(other, scratch) as link:
+                link.unlink()
+                carry_over(first, link)
+    return rows
 
 
 def _copy_without(source: Path, target: Path, patient_id: str) -> None:
-    with pq.ParquetFile(source) as reader, pq.ParquetWriter(target, reader.schema_arrow) as writer:
-        for group in range(reader.num_row_groups):
-            rows = reader.read_row_group(group)
-            writer.write_table(rows.filter(pc.field("patient_id") != patient_id))
+    """Keeps each column's encoding: a dictionary of values that never repeat is slow to write and read."""
+    with pq.ParquetFile(source) as reader:
+        columns = [reader.metadata.row_group(0).column(n) for n in range(reader.metadata.num_columns)]
+        with pq.ParquetWriter(
+            target,
+            reader.schema_arrow,
+            use_dictionary=[each.path_in_schema for each in columns if each.has_dictionary_page],
+            write_statistics=[each.path_in_schema for each in columns if each.is_stats_set],
+        ) as writer:
+            for group in range(reader.num_row_groups):
+                rows = reader.read_row_group(group)
+                others = pc.not_equal(rows["patient_id"], patient_id)
+                writer.write_table(rows if pc.all(others, skip_nulls=False).as_py() else rows.filter(others))
 
 
 def _erase_from_database(connection: sqlite3.Connection, patient_id: str) -> int:

@@ -55,7 +55,7 @@ def list_sql(run: Run, query: ListQuery, overrides: Overrides, columns: str = "*
     """The rows, in order: every column of the scores and patients files, `percentile`, `listed`,
     `arrival` (new, returning or NULL) and a flag for each sign of slipping through."""
     shortlist = _shortlist_serves(run, query, overrides)
-    if columns == "*" and query.limit and not (shortlist or query.within_practice):
+    if columns == "*" and query.limit and not shortlist:
         # Finding a page by a few columns, then reading only its rows whole, is much faster on a large run.
         page = cursor().sql(_ordered(run, query, overrides, "patient_id", False)).fetchall()
         query = replace(query, among=tuple(patient_id for (patient_id,) in page), offset=0)
@@ -130,10 +130,7 @@ def _matching(run: Run, query: ListQuery, overrides: Overrides, shortlist: bool)
     rows = run.source("shortlist", query.model) if shortlist else joined(run, query.model)
     rows = f"(SELECT *, 100 - ahead AS percentile FROM {rows})"
     if query.within_practice:
-        ranks = ", ".join(
-            f"{_ahead_in_practice(p + 'risk')} AS {p}ahead" for p in ("", "previous_", "earlier_")
-        )
-        rows = f"(SELECT * REPLACE ({ranks}) FROM {rows})"
+        rows = _ranked_in_practice(run, query, rows)
     listed = meets(query.cutoff)
     compared = len(run.entry(query.model).trend_dates) > 1
     arrival = (
@@ -147,6 +144,19 @@ def _matching(run: Run, query: ListQuery, overrides: Overrides, shortlist: bool)
         f"FROM (SELECT *, {listed} AS listed, {arrival} AS arrival, {signs} FROM {rows}) "
         f"WHERE {' AND '.join(f'({each})' for each in conditions)}"
     )
+
+
+def _ranked_in_practice(run: Run, query: ListQuery, rows: str) -> str:
+    """Ranking sorts whole rows, so for a few known patients it is done apart, on their practices alone."""
+    prefixes = ("", "previous_", "earlier_")
+    ranks = ", ".join(f"{_ahead_in_practice(p + 'risk')} AS {p}ahead" for p in prefixes)
+    if query.among is None:
+        return f"(SELECT * REPLACE ({ranks}) FROM {rows})"
+    wanted = is_among("patient_id", query.among)
+    practices = f"SELECT coalesce(practice, '') FROM {run.source('patients')} WHERE {wanted}"
+    ranked = f"SELECT patient_id, {ranks} FROM {rows} WHERE coalesce(practice, '') IN ({practices})"
+    unranked = f"SELECT * EXCLUDE ({', '.join(f'{p}ahead' for p in prefixes)}) FROM {rows} WHERE {wanted}"
+    return f"(FROM ({unranked}) JOIN ({ranked}) USING (patient_id))"
 
 
 def _ahead_in_practice(risk: str) -> str:

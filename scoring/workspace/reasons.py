@@ -9,7 +9,7 @@ from scoring.models.model import Model
 from scoring.models.predict import explain
 from scoring.workspace.manifest import InputInfo
 from scoring.workspace.patients import patient_inputs
-from scoring.workspace.run import Run
+from scoring.workspace.run import Run, explaining_model
 from scoring.workspace.wording import described
 
 MOST_REASONS = 4
@@ -51,8 +51,7 @@ def phrases_for(
 
 def reasons_beyond_shortlist(run: Run, model_id: str, patient_ids: Sequence[str]) -> dict[str, list[str]]:
     """Reasons for rows too far down a list to have theirs stored."""
-    model = run.model(model_id)
-    if model is None or not patient_ids:
+    if not patient_ids or (model := explaining_model(run, model_id)) is None:
         return {}
     inputs = patient_inputs(run, model_id, patient_ids)
     return dict(

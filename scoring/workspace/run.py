@@ -1,5 +1,6 @@
 """Finding and opening published runs. docs/architecture.md describes the files."""
 
+import glob
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -39,10 +40,10 @@ class Run:
         """One of the run's Parquet files, as it is named in a FROM clause."""
         return parquet(self.file(f"{key}.parquet", model_id))
 
-    def table(self, model_id: str | None, key: str) -> "pd.DataFrame | None":
+    def table(self, model_id: str | None, key: str, where: str = "true") -> "pd.DataFrame | None":
         if not self.file(f"{key}.parquet", model_id).exists():
             return None
-        return cursor().sql(f"FROM {self.source(key, model_id)}").df()
+        return cursor().sql(f"FROM {self.source(key, model_id)} WHERE {where}").df()
 
     def entry(self, model_id: str) -> ModelEntry:
         if model_id in self.manifest.models:
@@ -53,8 +54,10 @@ class Run:
 
     def model(self, model_id: str) -> "Model | None":
         """The fitted model; None for scores that were computed elsewhere."""
+        from scoring.models.model import Model
+
         path = self.file("model.json", model_id)
-        return _read_model(path) if path.exists() else None
+        return Model.model_validate_json(path.read_bytes()) if path.exists() else None
 
     def wording(self, model_id: str) -> dict[str, InputInfo]:
         entry = self.entry(model_id)
@@ -81,8 +84,7 @@ class Run:
 
 def parquet(path: Path) -> str:
     # DuckDB reads a path as a pattern, and `key=value` folders in it as columns.
-    pattern = "".join(f"[{each}]" if each in "[*?" else each for each in str(path))
-    return f"read_parquet({literal(pattern)}, hive_partitioning = false)"
+    return f"read_parquet({literal(glob.escape(str(path)))}, hive_partitioning = false)"
 
 
 def cursor() -> duckdb.DuckDBPyConnection:
@@ -98,10 +100,13 @@ def _database() -> duckdb.DuckDBPyConnection:
 
 
 @lru_cache(maxsize=64)
-def _read_model(path: Path) -> "Model":
-    from scoring.models.model import Model
-
-    return Model.model_validate_json(path.read_bytes())
+def explaining_model(run: Run, model_id: str) -> "Model | None":
+    """The model less its covariance, which no explanation needs and which is most of its size."""
+    if model := run.model(model_id):
+        model.covariance = []
+        if model.blend:
+            model.blend.other.covariance = []
+    return model
 
 
 @lru_cache(maxsize=32)

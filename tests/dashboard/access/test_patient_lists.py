@@ -70,6 +70,14 @@ def test_a_practices_own_top_five_percent_is_a_separate_choice(run):
     assert ids(listed(viewer, run, "top-5", within_practice=True).rows) == ["B01", "B02"]
 
 
+def test_a_page_ranked_within_practices_holds_the_rows_of_the_whole_list(run):
+    viewer = account(run.workspace, "coordinator", practices="AB")
+    request = ListRequest(query("top-50", within_practice=True))
+    whole = whole_list(viewer, run, request).rows
+    assert len(whole) > 20
+    assert patient_lists.list_page(viewer, run, request, 1).rows == whole[20:40]
+
+
 def test_pages_hold_everyone_once_and_a_page_past_the_end_is_the_last(run, gp):
     pages = [listed(gp, run, "all", page=page) for page in (0, 7)]
     assert ids(pages[0].rows + pages[1].rows) == list(patients().index[:40])
