@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -76,9 +76,12 @@ def _develop_together(candidates: list[Plan], source: FeatureSource) -> Iterator
     for group in by_outcome.values():
         own_targets = [targets[plan.recipe.id] for plan in group]
         for plan, risks in zip(group, cross_validate(shared, cohort, own_targets), strict=True):
-            validations[plan.recipe.id] = Validation(cohort, with_outcomes(plan.recipe, cohort, risks), None)
+            validations[plan.recipe.id] = Validation(cohort, risks, None)
     for plan, model in zip(plans, fit_cohort(shared, cohort, list(targets.values())), strict=True):
         target, validation = targets[plan.recipe.id], validations.pop(plan.recipe.id)
+        # Added last, one model at a time, since they take several times the room of the risks.
+        predictions = with_outcomes(plan.recipe, validation.tested, validation.predictions)
+        validation = replace(validation, predictions=predictions)
         model.provenance |= provenance(plan, model, source)
         yield Fitted(
             plan, model, cohort, target, validation, _describe(plan, model, cohort, target, validation)
@@ -102,7 +105,7 @@ def _on_later_period(plans: list[Plan], cohort: Cohort) -> dict[str, Validation]
         return {}
     models = fit_cohort(shared, earlier, [target_of(recipe, earlier) for recipe in recipes])
     return {
-        recipe.id: Validation(tested, with_outcomes(recipe, tested, risks), earlier)
+        recipe.id: Validation(tested, risks, earlier)
         for recipe, risks in zip(recipes, predict_cohort(models, tested), strict=True)
     }
 

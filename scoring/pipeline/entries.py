@@ -10,7 +10,6 @@ from scoring.pipeline.background import Start
 from scoring.pipeline.choice import fingerprint
 from scoring.pipeline.figures import write_performance
 from scoring.pipeline.people import People
-from scoring.pipeline.risks import history_months
 from scoring.workspace.manifest import Development, ModelEntry
 from scoring.workspace.publish import carry_over
 from scoring.workspace.run import ANALYSES, Run
@@ -53,7 +52,6 @@ def add_fitted(
 def add_trained(draft: Run, trained: Trained, people: People, start: Start) -> ModelEntry:
     recipe, model, predictions, development, analyses = trained
     entry = add_fitted(draft, recipe, model, development, "records", draft.manifest.as_of)
-    entry.inputs_file = f"inputs-{history_months(model)}"
     entry.shown = recipe.shown
     draft.file("analyses.json", entry.id).write_bytes(ANALYSES.dump_json(analyses))
     identified = people.identified(predictions, development.validation_index or entry.as_of)

@@ -21,12 +21,31 @@ from scoring.workspace.cutoffs import percent_ahead
 from scoring.workspace.run import Run
 
 BACK_FILLED_MONTHS = 3
+# Each score takes about 100 bytes while its trend and reasons are worked out.
+SCORES_IN_MEMORY = 20_000_000
+
+
+def in_turns(scorers: Sequence[Scorer]) -> list[list[Scorer]]:
+    """Groups of models to score together, each given its file of inputs. Most sites need only one."""
+    turns: list[list[Scorer]] = []
+    held = 0
+    # The widest first, so that those with the same many inputs build them together.
+    for scorer in sorted(scorers, key=lambda each: (history_months(each.model), -len(each.entry.inputs))):
+        size = scorer.entry.scored or scorer.entry.development.people
+        alike = turns and history_months(turns[-1][0].model) == history_months(scorer.model)
+        if not alike or held + size > SCORES_IN_MEMORY:
+            turns.append([])
+            held = 0
+        scorer.entry.inputs_file = f"inputs-{len(turns)}"
+        turns[-1].append(scorer)
+        held += size
+    return turns
 
 
 def publish_risks(
     draft: Run, people: People, scorers: Sequence[Scorer], live: Run | None
 ) -> dict[str, Risks]:
-    """For models that share an inputs file."""
+    """For one turn's models."""
     manifest = draft.manifest
     inputs_path = draft.file(f"{scorers[0].entry.inputs_file}.parquet")
     today = score_everyone(people, manifest.as_of, scorers, manifest.inputs, inputs_path)

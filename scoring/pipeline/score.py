@@ -17,7 +17,7 @@ from scoring.pipeline.entries import add_frozen, add_supplied, add_trained
 from scoring.pipeline.figures import write_comparisons
 from scoring.pipeline.follow_up import first_reviews, write_before_after
 from scoring.pipeline.guards import check_extract
-from scoring.pipeline.model_scores import publish_risks
+from scoring.pipeline.model_scores import in_turns, publish_risks
 from scoring.pipeline.monitoring import write_monitoring
 from scoring.pipeline.people import People, write_history, write_known
 from scoring.pipeline.request import Request
@@ -122,8 +122,7 @@ def _score(
     draft: Run, scorers: list[Scorer], recipes: dict[str, Recipe], people: People, live: Run | None
 ) -> None:
     with step("Scoring patients and their trends"):
-        for inputs_file in sorted({entry.inputs_file for entry, _ in scorers}):
-            sharing = [scorer for scorer in scorers if scorer.entry.inputs_file == inputs_file]
+        for sharing in in_turns(scorers):
             for model_id, risks in publish_risks(draft, people, sharing, live).items():
                 analyses = describe_list(recipes[model_id], people.summary().loc[risks.persons], risks.risk)
                 draft.file("list_analyses.json", model_id).write_bytes(ANALYSES.dump_json(analyses))

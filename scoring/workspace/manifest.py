@@ -68,7 +68,7 @@ class ModelEntry(BaseModel):
     purpose: Literal["care", "planning", "sensitive"] = "care"
     cohort: list[str] = []
     inputs: list[str] = []
-    # Models that look back equally far share a file of inputs.
+    # Models that are scored together share a file of inputs.
     inputs_file: str = "inputs"
     # Stored inputs that the list shows before each patient's reasons, such as their PaHS group.
     shown: list[str] = []

@@ -4,7 +4,7 @@ import pytest
 
 from scoring.features import source
 from scoring.models.predict import explain, predict
-from scoring.pipeline import explanations
+from scoring.pipeline import explanations, model_scores
 from scoring.records import packing
 from scoring.workspace.patients import patient_inputs
 from scoring.workspace.run import live_run
@@ -74,6 +74,7 @@ def test_one_patient_alone_gets_the_same_scores(fitted, workspace, altered, tmp_
 
 
 def test_small_batches_of_packed_tables_give_the_same_lists(fitted, workspace, small_tables, monkeypatch):
+    monkeypatch.setattr(model_scores, "SCORES_IN_MEMORY", 1)
     monkeypatch.setattr(packing, "FEWEST_ROWS", 1)
     monkeypatch.setattr(source, "PEOPLE_PER_QUERY", 1500)
     monkeypatch.setattr(explanations, "ROWS_PER_BATCH", 700)
