@@ -1,5 +1,6 @@
 """From an OpenID Connect provider's claims to an account."""
 
+import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,8 @@ from dashboard.viewer import CLINICAL_ROLES, Viewer
 
 
 def username_from(claims: Mapping[str, Any]) -> str:
-    """The subject is the one claim that a provider never reassigns and a user cannot choose."""
-    return f"sso:{claims['sub']}"
+    """Only the issuer and subject together are never reassigned (OpenID Connect Core, section 5.7)."""
+    return f"sso:{claims['sub']}:{hashlib.sha256(claims['iss'].encode()).hexdigest()[:8]}"
 
 
 def account_from(workspace: Path, settings: OpenIdSettings, claims: Mapping[str, Any]) -> Viewer | None:

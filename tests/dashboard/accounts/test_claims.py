@@ -10,7 +10,7 @@ def account(tmp_path, claims, **settings):
     known = OpenIdSettings(
         issuer="http://localhost", client_id="a", client_secret="b", roles=roles, **settings
     )
-    return account_from(tmp_path, known, {"sub": "7", **claims})
+    return account_from(tmp_path, known, {"iss": known.issuer, "sub": "7", **claims})
 
 
 @pytest.mark.parametrize(
@@ -37,3 +37,8 @@ def test_an_unmapped_role_is_no_role(tmp_path, roles):
 def test_a_claim_may_be_nested_or_have_dots_in_its_name(tmp_path):
     assert account(tmp_path, {"realm": {"roles": ["board"]}}, role_claim="realm.roles").role == "manager"
     assert account(tmp_path, {"urn:a.b/roles": "board"}, role_claim="urn:a.b/roles").role == "manager"
+
+
+def test_the_same_subject_at_another_provider_is_another_account(tmp_path):
+    here, there = (account(tmp_path, {"roles": "doctors", "iss": issuer}) for issuer in ("a", "b"))
+    assert here.username != there.username

@@ -60,7 +60,8 @@ def test_claims_become_a_role_and_practices_and_the_deep_link_is_kept(server, pr
     )
     assert client.get(back).headers["location"] == "/performance?model=a"
     gp = viewer(server, client)
-    assert (gp.username, gp.name, gp.role, gp.practices) == ("sso:a1", "Dr Ngata", "gp", {"P1", "P2"})
+    assert gp.username.startswith("sso:a1:")
+    assert (gp.name, gp.role, gp.practices) == ("Dr Ngata", "gp", {"P1", "P2"})
 
 
 def test_no_password_form_or_administrator_link_is_offered(server):
@@ -82,7 +83,7 @@ def test_changed_claims_end_the_earlier_sessions(server, provider, roles, role_n
 def test_an_account_disabled_here_stays_out(server, provider):
     client = server.client()
     client.get(approve(provider, client, "d1", roles="board"))
-    manage.set_enabled(manage.command_line(server.workspace), "sso:d1", False)
+    manage.set_enabled(manage.command_line(server.workspace), viewer(server, client).username, False)
     assert "disabled" in client.get(approve(provider, client, "d1", roles="board")).text
     assert viewer(server, client) is None
 
