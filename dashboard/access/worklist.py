@@ -150,7 +150,7 @@ def _under_review(viewer: Viewer, run: Run, query: ListQuery) -> list[Row]:
     ]
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=64)
 def _reviewed(run: Run, scope: Scope, latest: Overrides, latest_event: int, today: date) -> list[Row]:
     def urgency(row: Row) -> tuple[object, ...]:
         review = row["review"]
@@ -182,10 +182,10 @@ def _with_scores(viewer: Viewer, run: Run, query: ListQuery, rows: list[Row]) ->
     return with_present_owners(viewer, run, [whole[row["patient_id"]] | row for row in rows])
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=128)
 def _listed(run: Run, query: ListQuery, latest: Overrides) -> frozenset[str]:
     return frozenset(row["patient_id"] for row in rows_of(list_sql(run, query, latest, "patient_id")))
 
 
-_scored = lru_cache(maxsize=32)(explained_rows)
+_scored = lru_cache(maxsize=128)(explained_rows)
 _sizes = lru_cache(maxsize=64)(size_by_practice)

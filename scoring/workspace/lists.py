@@ -109,8 +109,8 @@ def _within_shortlist(query: ListQuery) -> bool:
 
 
 def _shortlist_holds(run: Run, query: ListQuery) -> bool:
-    if query.among is None or query.within_practice:
-        return _within_shortlist(query)
+    if (within := _within_shortlist(query)) or query.among is None or query.within_practice:
+        return within
     found = _size(f"FROM {run.source('shortlist', query.model)} WHERE {is_among('patient_id', query.among)}")
     return found[0] == len(query.among)
 
