@@ -47,7 +47,7 @@ def written(name, files, people):
     def write(folder):
         connection = duckdb.connect()
         for table in ("patients", "encounters", "diagnoses"):
-            connection.read_parquet(str(tables(people) / f"{table}.parquet")).create_view(table)
+            connection.read_parquet(str(tables(people) / f"{table}*.parquet")).create_view(table)
         for file, sql in files.items():
             form = "json" if file.endswith(".ndjson") else "csv"
             connection.execute(f"COPY ({sql}) TO ? (FORMAT {form})", [str(folder / file)])
