@@ -17,7 +17,7 @@ import httpx
 from playwright.sync_api import sync_playwright
 
 from dashboard.navigation import PAGES
-from tests.benchmarks.serving import LARGE, SMALL, account, served
+from tests.benchmarks.serving import LARGE, MODEL, SMALL, account, served
 from tests.browser.harness import free_port, settle, wait_for
 
 FEWEST_ROUNDS, MOST_ROUNDS, SECONDS = 3, 7, 170
@@ -77,7 +77,7 @@ PARTS = "Care plan", "Open"
 WALKS = {
     "gp": ("/", [*clinician(ANOTHER_RISK, [NEXT_PATIENT], PARTS, ANOTHER_MODEL), menu("lists")]),
     "hospital": (
-        "/?cutoff=top-10",
+        f"/?model={MODEL}&cutoff=top-10",
         [
             *clinician(("next page", press("button", "Next page")), [NEXT_PATIENT], PARTS, SECTION),
             menu("lists"),

@@ -7,13 +7,13 @@
     "[data-testid=stMain] :not(canvas, canvas *, [data-testid=stSelectbox] *, [data-testid=stTextInput] *)",
   );
   window.painted = new Promise((resolve) => {
-    let pressed, shown, quiet, ran = false;
+    let pressed, shown, quiet;
     const listening = new AbortController();
     for (const kind of ["pointerdown", "keydown"]) {
       addEventListener(kind, (event) => (pressed ??= event.timeStamp), { capture: true, signal: listening.signal });
     }
     function finish() {
-      if (!ran || app.dataset.testScriptState !== "notRunning" || document.querySelector(BUSY)) {
+      if (app.dataset.testScriptState !== "notRunning" || document.querySelector(BUSY)) {
         quiet = setTimeout(finish, QUIET_MS);
         return;
       }
@@ -22,9 +22,7 @@
       resolve(shown - pressed);
     }
     const observer = new MutationObserver((changes) => {
-      if (!pressed) return;
-      ran ||= changes.some((change) => change.type === "attributes");
-      if (!changes.some(isContent)) return;
+      if (!pressed || !changes.some(isContent)) return;
       clearTimeout(quiet);
       // A message posted from an animation frame is delivered once that frame is painted.
       requestAnimationFrame(() => {
@@ -37,7 +35,7 @@
         port2.postMessage(0);
       });
     });
-    observer.observe(app, { childList: true, subtree: true, characterData: true, attributeFilter: ["data-test-script-state"] });
+    observer.observe(app, { childList: true, subtree: true, characterData: true });
     setTimeout(() => resolve(null), 30000);
   });
 }
