@@ -7,6 +7,8 @@ import sys
 
 import psutil
 
+from tests.benchmarks.measure import apart
+
 BENCHMARKS = ("fits", "groups", "pipeline", "commands", "scaling", "pages", "load")
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
@@ -15,4 +17,4 @@ memory = psutil.virtual_memory().total / 2**30
 print(f"{os.cpu_count()} cores, {memory:.0f} GiB, {platform.machine()}, Python {platform.python_version()}")
 for name in sys.argv[1:] or BENCHMARKS:
     print(f"\n{name}", flush=True)
-    importlib.import_module(f"tests.benchmarks.{name}").main()
+    apart(lambda module: importlib.import_module(module).main(), f"tests.benchmarks.{name}")

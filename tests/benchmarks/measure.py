@@ -58,11 +58,19 @@ def report(ours, peers):
         )
 
 
+def apart(function, *arguments):
+    """A process inherits its parent's peak memory, so heavy work must stay out of the one that measures."""
+    process = multiprocessing.get_context("fork").Process(target=function, args=arguments)
+    process.start()
+    process.join()
+    assert process.exitcode == 0
+
+
 def kept(name, make):
     """The folder `name`, which `make(folder)` fills unless an earlier run did."""
     folder, done = DATA / name, DATA / f"{name}.done"
     if not done.exists():
         folder.mkdir(parents=True, exist_ok=True)
-        make(folder)
+        apart(make, folder)
         done.touch()
     return folder

@@ -8,7 +8,6 @@ from scoring.simulation.simulate import TABLES
 from tests.benchmarks.measure import measure_module
 from tests.benchmarks.populations import tables
 
-
 # These come to 100 million events at five million people. ED visits carry their own diagnoses.
 NATIONAL_TABLES = set(TABLES) - {"diagnoses", "prescriptions"}
 
