@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 import pandas as pd
 import pyarrow as pa
 
+from scoring.background import in_parallel
 from scoring.dates import add_months
 from scoring.errors import InputError
 from scoring.features import history
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
 
 # Few lengths, so that models share their builds.
 HISTORY_MONTHS = (24, 12, 6)
-PEOPLE_PER_QUERY = 250_000
+PEOPLE_PER_QUERY = 200_000
 # An extract of whole years often starts a few days into its first month.
 GRACE = timedelta(days=7)
 
@@ -133,10 +134,14 @@ class FeatureSource:
     ) -> Iterator[Result]:
         """`function` of each batch of features, in order of person. On Spark it runs on the executors."""
         names = self.expand(names)
-        batches = _batches(self._everyone)
+        dates = look_backs(index, history_months)
+
+        def of_batch(people: range) -> Result:
+            return function(to_frame(self._build(names, dates, people), self._defined(names)))
+
         if self.spark is None:
-            return (function(self.features(index, names, batch, history_months)) for batch in batches)
-        sql = self._features_sql(names, look_backs(index, history_months), self._everyone)
+            return in_parallel(of_batch, _batches(self._everyone))
+        sql = self._features_sql(names, dates, self._everyone)
         return self.spark.map_batches(sql, self._defined(names), function, PEOPLE_PER_QUERY)
 
     def outcome(self, name: str, index: date, end: date) -> pd.DataFrame:
@@ -196,7 +201,10 @@ class FeatureSource:
         con.unregister("incoming_table")
 
     def _run(self, sql: str) -> pa.Table:
-        return self.records.con.sql(sql).to_arrow_table() if self.spark is None else self.spark.run(sql)
+        if self.spark:
+            return self.spark.run(sql)
+        with self.records.con.cursor() as cursor:  # Two batches may be built at once.
+            return cursor.sql(sql).to_arrow_table()
 
 
 def _spark_engine(records: Records, lookups: dict[str, pa.Table]) -> "SparkEngine":

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from scoring.background import in_parallel
 from scoring.fitting.cohort import Cohort
 from scoring.fitting.folds import FOLDS, stratified_folds, weighted_sample
 from scoring.fitting.outcomes import outcome_by, outcome_columns
@@ -31,11 +32,12 @@ def cross_validate(plan: Plan, cohort: Cohort, targets: Sequence[Target]) -> lis
     level = np.sum([target.happened.astype(int) + (outcome_by(target) == 1) for target in targets], axis=0)
     fold = stratified_folds(level)
     rows, frame, sampled = _sample(plan, cohort, targets)
-    by_fold = []
-    for number in range(FOLDS):
+
+    def fit_without(number: int) -> list[Model]:
         inside = np.flatnonzero(fold[rows] != number)
-        by_fold.append(fit_many(plan.spec, frame.iloc[inside], [t.take(inside) for t in sampled], plan.kinds))
-    return _predict(by_fold, fold, cohort)
+        return fit_many(plan.spec, frame.iloc[inside], [t.take(inside) for t in sampled], plan.kinds)
+
+    return _predict(list(in_parallel(fit_without, range(FOLDS))), fold, cohort)
 
 
 def predict_cohort(models: Sequence[Model], cohort: Cohort) -> list[pd.DataFrame]:

@@ -3,10 +3,10 @@
 from datetime import date
 from typing import Literal
 
+from scoring.background import Start
 from scoring.fitting.recipe import Recipe
 from scoring.fitting.results import Trained
 from scoring.models.model import Model
-from scoring.pipeline.background import Start
 from scoring.pipeline.choice import fingerprint
 from scoring.pipeline.figures import write_performance
 from scoring.pipeline.people import People

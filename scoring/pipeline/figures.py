@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from scoring.pipeline.background import background
+from scoring.background import background
 from scoring.pipeline.scores import Scores, write_table
 from scoring.validation.assess import assess
 from scoring.validation.compare import compare

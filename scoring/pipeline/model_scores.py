@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from scoring.background import background, in_parallel
 from scoring.dates import add_months
 from scoring.fitting.history import reaches_back
-from scoring.pipeline.background import background
 from scoring.pipeline.explanations import Explained, add_explanations
 from scoring.pipeline.figures import write_population
 from scoring.pipeline.monitoring import write_drift
@@ -50,12 +50,12 @@ def publish_risks(
     inputs_path = draft.file(f"{scorers[0].entry.inputs_file}.parquet")
     today = score_everyone(people, manifest.as_of, scorers, manifest.inputs, inputs_path)
     pasts = _pasts(draft, people, scorers, today, live)
-    models = [
-        Explained(
-            scorer, Scores(*today[scorer.entry.id][1:], pasts[scorer.entry.id][0]), pasts[scorer.entry.id][1]
-        )
-        for scorer in scorers
-    ]
+
+    def ranked(scorer: Scorer) -> Explained:
+        past, inputs_before = pasts[scorer.entry.id]
+        return Explained(scorer, Scores(*today[scorer.entry.id][1:], past), inputs_before)
+
+    models = list(in_parallel(ranked, scorers))
     samples = add_explanations(draft, models)
     with background() as start:
         for (entry, _), scores, _ in models:
@@ -98,11 +98,11 @@ def _back_fill(
         found = score_everyone(
             people, day, covered, draft.manifest.inputs, inputs_path if day == latest else None
         )
-        for model_id, then in found.items():
-            by_person = np.full((2, len(people.ids)), np.nan)
-            by_person[:, then.persons] = then.risk, percent_ahead(then.risk)
-            risk, ahead = by_person[:, today[model_id].persons]
-            points[model_id].append((day, risk, ahead))
+        aheads = in_parallel(percent_ahead, [then.risk for then in found.values()])
+        for (model_id, then), ahead in zip(found.items(), aheads, strict=True):
+            rows = people.rows_of(then.persons)[today[model_id].persons]
+            # Row -1, for someone who had no score then, picks the NaN on the end.
+            points[model_id].append((day, np.append(then.risk, np.nan)[rows], np.append(ahead, np.nan)[rows]))
     return {
         entry.id: (
             back_filled(len(today[entry.id].risk), points[entry.id]),

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from scoring.background import Start
 from scoring.features.source import FeatureSource
-from scoring.pipeline.background import Start
 from scoring.validation.groups import Grouping, groupings
 from scoring.workspace.directory import COLUMNS, write_parquet
 from scoring.workspace.run import Run
@@ -33,7 +33,7 @@ class People:
             use = self.source.hospital_use(index)
             self._hospitals[index] = use["person"].to_numpy(), use.drop_columns("person").combine_chunks()
         seen, use = self._hospitals[index]
-        rows = self._rows_of(seen)[persons]
+        rows = self.rows_of(seen)[persons]
         return use.take(pa.array(rows, mask=rows < 0))
 
     def identified(self, by_person: pd.DataFrame, index: date) -> pd.DataFrame:
@@ -55,13 +55,14 @@ class People:
             everyone = summary.index.to_numpy()
             found = groupings(self.identified(summary, self.source.records.as_of))
             self._divisions = [each._replace(rows=everyone[each.rows]) for each in found]
-        rows_of, divisions = self._rows_of(persons), []
+        rows_of, divisions = self.rows_of(persons), []
         for each in self._divisions:
             rows = rows_of[each.rows]
             divisions.append(each._replace(rows=rows[rows >= 0], codes=each.codes[rows >= 0]))
         return divisions
 
-    def _rows_of(self, persons: np.ndarray) -> np.ndarray:
+    def rows_of(self, persons: np.ndarray) -> np.ndarray:
+        """By person, their position among these; -1 for everyone else."""
         rows = np.full(len(self.ids), -1)
         rows[persons] = np.arange(len(persons))
         return rows

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 
+from scoring.background import background
 from scoring.errors import InputError
 from scoring.features.source import FeatureSource
 from scoring.fitting.history import in_words
 from scoring.fitting.recipe import Recipe
 from scoring.fitting.results import Refused, Trained
-from scoring.pipeline.background import background
 from scoring.pipeline.choice import Choice, borrow, choose, fitted_with, known_recipes
 from scoring.pipeline.entries import add_frozen, add_supplied, add_trained
 from scoring.pipeline.figures import write_comparisons

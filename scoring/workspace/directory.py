@@ -4,6 +4,7 @@ from pathlib import Path
 
 import duckdb
 
+from scoring.background import background
 from scoring.sql import connect, literal
 from scoring.workspace.cutoffs import Cutoff
 from scoring.workspace.lists import meets
@@ -54,9 +55,10 @@ def _write_shortlists(connection: duckdb.DuckDBPyConnection, draft: Run) -> None
     }
     ids = " UNION ALL ".join(f"SELECT patient_id {each}" for each in rows.values())
     connection.execute(f"CREATE TABLE listed AS FROM {draft.source('patients')} WHERE patient_id IN ({ids})")
-    for model_id, each in rows.items():
-        shortlist = f"FROM ({each}) JOIN listed USING (patient_id) ORDER BY risk DESC, patient_id"
-        write_parquet(connection, shortlist, draft.file("shortlist.parquet", model_id))
+    with background() as start:
+        for model_id, each in rows.items():
+            shortlist = f"FROM ({each}) JOIN listed USING (patient_id) ORDER BY risk DESC, patient_id"
+            start(write_parquet, connection.cursor(), shortlist, draft.file("shortlist.parquet", model_id))
 
 
 def _with_supplied(draft: Run, known: str) -> str:

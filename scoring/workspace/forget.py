@@ -1,21 +1,18 @@
 """Erasing one person from a workspace, and keeping them out."""
 
-import os
 import sqlite3
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from scoring.background import in_parallel
 from scoring.sql import identifier, literal
 from scoring.workspace.database import FILE_NAME, database
 from scoring.workspace.publish import carry_over, replacing, writing
 from scoring.workspace.run import cursor, parquet
 from scoring.workspace.status import digests
-
-MOST_AT_ONCE = 4
 
 
 def forget(workspace: Path, patient_id: str) -> int:
@@ -38,8 +35,7 @@ def _erase_from_runs(workspace: Path, patient_id: str, scratch: Path) -> int:
     links: dict[tuple[int, int], list[Path]] = {}
     for path in workspace.glob("runs/**/*.parquet"):
         links.setdefault((path.stat().st_dev, path.stat().st_ino), []).append(path)
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_AT_ONCE)) as pool:
-        return sum(pool.map(lambda paths: _erase_from_file(paths, patient_id, scratch), links.values()))
+    return sum(in_parallel(lambda paths: _erase_from_file(paths, patient_id, scratch), links.values()))
 
 
 def _erase_from_file(links: list[Path], patient_id: str, scratch: Path) -> int:

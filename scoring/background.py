@@ -2,14 +2,29 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import TypeVar
 
-# Each task may hold a whole population's scores, so few are allowed at once.
-WORKERS = min(os.cpu_count() or 1, 4)
+# Each task may hold a whole population's scores, so more than two would not fit in 8 GB.
+WORKERS = min(os.cpu_count() or 1, 2)
 
 Start = Callable[..., None]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map`, in order, working only a few items ahead of the caller."""
+    running: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(WORKERS) as pool:
+        for item in items:
+            running.append(pool.submit(function, item))
+            if len(running) > WORKERS:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
 
 
 @contextmanager
