@@ -1,6 +1,7 @@
 """How `score` grows: ten times the people with every model, then five million people with the main one."""
 
 import tempfile
+from itertools import pairwise
 
 import duckdb
 
@@ -24,6 +25,6 @@ def score(people, *options, only=None):
 
 
 def main():
-    small = score(130_000)
-    print(f"  Ten times the people took {score(1_300_000) / small:.1f} times as long")
+    for fewer, more in pairwise(map(score, (13_000, 130_000, 1_300_000))):
+        print(f"  Ten times the people took {more / fewer:.1f} times as long")
     score(5_000_000, "--model", "nz-admission", only=NATIONAL_TABLES)
