@@ -16,9 +16,9 @@ from dashboard.reviews.state import Event, Review, review_from
 from dashboard.reviews.store import histories
 from dashboard.viewer import CLINICAL_ROLES, Viewer
 from scoring.workspace.manifest import ModelEntry
-from scoring.workspace.patients import Row, filter_values, find_patients, usual_gps
+from scoring.workspace.patients import filter_values, find_patients, usual_gps
 from scoring.workspace.population import Scope
-from scoring.workspace.run import Run, live_run
+from scoring.workspace.run import Row, Run, live_run
 from scoring.workspace.status import Overrides, overrides
 
 Audience = Literal["gp", "hospital"]

@@ -9,9 +9,9 @@ from dashboard.access.clinical import granted, with_present_owners, with_reviews
 from dashboard.viewer import Viewer
 from scoring.errors import InputError
 from scoring.workspace.lists import ListQuery, list_size, list_sql
-from scoring.workspace.patients import Row, patient_inputs, rows_of
+from scoring.workspace.patients import patient_inputs, rows_of
 from scoring.workspace.reasons import reasons_beyond_shortlist
-from scoring.workspace.run import Run
+from scoring.workspace.run import Row, Run
 from scoring.workspace.status import Overrides
 from scoring.workspace.wording import described, is_unknown
 

@@ -21,8 +21,7 @@ from dashboard.viewer import Viewer
 from scoring.models.predict import explain
 from scoring.workspace import patients
 from scoring.workspace.manifest import InputInfo
-from scoring.workspace.patients import Row
-from scoring.workspace.run import Run, explaining_model
+from scoring.workspace.run import Row, Run, explaining_model
 from scoring.workspace.status import Mark, Status, mark_patient, unmark_patient
 from scoring.workspace.wording import described
 

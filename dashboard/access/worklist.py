@@ -24,9 +24,9 @@ from dashboard.reviews.state import Change, Review
 from dashboard.viewer import Viewer
 from scoring.errors import InputError
 from scoring.workspace.lists import ListQuery, list_sql, size_by_practice
-from scoring.workspace.patients import Row, find_briefly, rows_of
+from scoring.workspace.patients import find_briefly, rows_of
 from scoring.workspace.population import Scope
-from scoring.workspace.run import Run
+from scoring.workspace.run import Row, Run
 from scoring.workspace.status import Overrides
 
 OPEN = ("to_review", "care_plan")

@@ -8,7 +8,7 @@ from dashboard.charts.description import model_name
 from dashboard.patient_views import patient_words as words
 from dashboard.reviews.state import Review
 from scoring.workspace.manifest import Manifest, ModelEntry
-from scoring.workspace.patients import Row
+from scoring.workspace.run import Row
 from scoring.workspace.wording import natural_frequency, percentage
 
 

@@ -6,7 +6,7 @@ from dashboard.charts.exhibit import listing
 from dashboard.patient_views.patient_words import day, hospital_name, practice_name
 from scoring.workspace.lists import ListQuery
 from scoring.workspace.manifest import Manifest, ModelEntry
-from scoring.workspace.patients import Row
+from scoring.workspace.run import Row
 from scoring.workspace.views import VIEWS
 
 FEEDS = {

@@ -9,7 +9,7 @@ from dashboard.charts.description import model_name
 from dashboard.reviews.state import STATUSES, Event, Review
 from scoring.workspace.cutoffs import Cutoff
 from scoring.workspace.manifest import Manifest, ModelEntry
-from scoring.workspace.patients import Row
+from scoring.workspace.run import Row
 from scoring.workspace.status import Status
 from scoring.workspace.views import SLIPPING, VIEWS
 from scoring.workspace.wording import percentage

@@ -9,7 +9,7 @@ from dashboard.charts.exhibit import Exhibit, listing
 from dashboard.patient_views.patient_words import day, hospital_name
 from scoring.dates import add_months
 from scoring.workspace.manifest import Manifest
-from scoring.workspace.patients import Row
+from scoring.workspace.run import Row
 
 TITLE = "Contacts in the last two years"
 # In the order of the chart's rows.

@@ -1,18 +1,16 @@
 """Finding patients, and all that a run holds about one. Callers authorise with `find_patients` first."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from scoring.sql import identifier, literal
 from scoring.workspace.manifest import ModelEntry
 from scoring.workspace.population import Scope, in_scope, is_among, latest_status, matches_search
-from scoring.workspace.run import Run, cursor
+from scoring.workspace.run import Row, Run, cursor
 from scoring.workspace.status import Overrides
 
 if TYPE_CHECKING:
     import pandas as pd
-
-Row = dict[str, Any]
 
 
 def rows_of(sql: str) -> list[Row]:

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
     from scoring.models.model import Model
 
+Row = dict[str, Any]
+
 LIVE_POINTER = "LIVE"
 ANALYSES = TypeAdapter(list[Analysis])
 

@@ -19,8 +19,7 @@ from dashboard.patient_views.patient_words import missing_note
 from dashboard.viewer import Viewer
 from scoring.workspace.lists import ListQuery
 from scoring.workspace.manifest import Manifest, ModelEntry
-from scoring.workspace.patients import Row
-from scoring.workspace.run import Run
+from scoring.workspace.run import Row, Run
 
 LIST, WORKLIST, SUMMARY = "patient-list", "worklist", "patient-summary"
 REQUEST = TypeAdapter(ListRequest)
