@@ -1,6 +1,5 @@
 """Write the tables all or not at all, replacing only what an earlier conversion wrote."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -11,6 +10,7 @@ from filelock import FileLock
 
 from scoring.convert.ledger import WRITTEN, Ledger
 from scoring.errors import InputError
+from scoring.hashing import file_hash
 from scoring.reading.tables import TABLES, Column
 from scoring.sql import identifier, literal
 
@@ -76,7 +76,7 @@ def _put_in_place(written: list[Path], folder: Path, tables: Path) -> None:
     known = _receipt(tables)
     earlier = [path for name in TABLES if _is_ours(path := tables / f"{name}.csv", known)]
     # Old and new are both on the receipt, so that even after a power cut a rerun may replace either.
-    (folder / RECEIPT).write_text("".join(f"{_digest(path)}\n" for path in (*earlier, *written)))
+    (folder / RECEIPT).write_text("".join(f"{file_hash(path)}\n" for path in (*earlier, *written)))
     (folder / RECEIPT).replace(tables / RECEIPT)
     # No table can be read without encounters, so that goes first and arrives last.
     moves = [
@@ -104,14 +104,9 @@ def _refuse_foreign(paths: list[Path], known: set[str]) -> None:
 
 
 def _is_ours(path: Path, known: set[str]) -> bool:
-    return path.is_file() and _digest(path) in known
+    return path.is_file() and file_hash(path) in known
 
 
 def _receipt(tables: Path) -> set[str]:
     path = tables / RECEIPT
     return set(path.read_text().split()) if path.is_file() else set()
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()

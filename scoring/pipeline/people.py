@@ -1,6 +1,7 @@
 """The records' patients for the pages: who they are, where they are seen, and their recent history."""
 
 from datetime import date
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -43,6 +44,7 @@ class People:
             hospitals=pd.arrays.ArrowExtensionArray(self.seen_at(index, persons)["hospitals"]),
         )
 
+    @cached_property
     def summary(self) -> pd.DataFrame:
         source = self.source
         names = source.expand(["summary", "demographics", "practice", "region"])
@@ -51,9 +53,8 @@ class People:
     def divisions(self, persons: np.ndarray) -> list[Grouping]:
         """These people by region, practice, hospital and demographic group, as of today."""
         if self._divisions is None:
-            summary = self.summary()
-            everyone = summary.index.to_numpy()
-            found = groupings(self.identified(summary, self.source.records.as_of))
+            everyone = self.summary.index.to_numpy()
+            found = groupings(self.identified(self.summary, self.source.records.as_of))
             self._divisions = [each._replace(rows=everyone[each.rows]) for each in found]
         rows_of, divisions = self.rows_of(persons), []
         for each in self._divisions:
@@ -71,7 +72,7 @@ class People:
 def write_known(people: People, live: Run | None, path: Path) -> None:
     """The records' rows of the patients file."""
     source = people.source
-    con, summary = source.records.con, people.summary()
+    con, summary = source.records.con, people.summary
     use = people.seen_at(source.records.as_of, summary.index.to_numpy())
     today = pa.Table.from_pandas(summary.reset_index(), preserve_index=False)
     con.register(

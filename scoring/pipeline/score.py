@@ -124,7 +124,7 @@ def _score(
     with step("Scoring patients and their trends"):
         for sharing in in_turns(scorers):
             for model_id, risks in publish_risks(draft, people, sharing, live).items():
-                analyses = describe_list(recipes[model_id], people.summary().loc[risks.persons], risks.risk)
+                analyses = describe_list(recipes[model_id], people.summary.loc[risks.persons], risks.risk)
                 draft.file("list_analyses.json", model_id).write_bytes(ANALYSES.dump_json(analyses))
     if live:
         with step("Checking earlier predictions"):

@@ -1,6 +1,5 @@
 """Publishing a model whose patients come from one file, beside the workspace's other models."""
 
-import hashlib
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from scoring.errors import InputError
+from scoring.hashing import file_hash
 from scoring.models.predict import Prediction
 from scoring.pipeline.figures import write_comparisons, write_performance, write_population
 from scoring.pipeline.scores import WORDS, Scores, write_scores, write_table
@@ -133,8 +133,7 @@ def publish_supplied(
     _write_people(draft, entry, table)
 
     draft.manifest.models[entry.id] = entry
-    with file.open("rb") as content:
-        draft.manifest.file_hashes[f"model {entry.id}"] = hashlib.file_digest(content, "sha256").hexdigest()
+    draft.manifest.file_hashes[f"model {entry.id}"] = file_hash(file)
     write_comparisons(draft, {entry.id})
     write_directory(draft, live.file("patients.parquet") if live else None)
     return publish(draft)

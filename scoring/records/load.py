@@ -1,13 +1,13 @@
 """A folder of input tables to Records."""
 
-import hashlib
-from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from pathlib import Path
 
 import duckdb
 
+from scoring.background import in_parallel
 from scoring.errors import InputError
+from scoring.hashing import file_hash
 from scoring.reading.files import find_files, is_data, visible_files
 from scoring.reading.folder import Erased, read_folder
 from scoring.reading.problems import ReadFile
@@ -159,13 +159,8 @@ def _drop_working_tables(con: duckdb.DuckDBPyConnection) -> None:
 
 
 def _hashes(folder: Path, used: set[str]) -> dict[str, str]:
-    def digest(name: str) -> str:
-        with (folder / name).open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
-
     site = [
         path.relative_to(folder).as_posix() for path in (settings_path(folder), *folder.glob("codes/**/*"))
     ]
     names = sorted(name for name in {*used, *site} if (folder / name).is_file())
-    with ThreadPoolExecutor() as pool:
-        return dict(zip(names, pool.map(digest, names), strict=True))
+    return dict(zip(names, in_parallel(file_hash, [folder / name for name in names]), strict=True))
