@@ -55,10 +55,10 @@ def histories(workspace: Path, patient_ids: Iterable[str]) -> dict[str, list[Eve
     found = defaultdict(list)
     with database(workspace) as connection:
         for row in connection.execute(
-            "SELECT * FROM review_events WHERE patient_id IN (SELECT value FROM json_each(?)) ORDER BY id",
+            "SELECT * FROM patient_reviews WHERE about IN (SELECT value FROM json_each(?)) ORDER BY id",
             (json.dumps(list(patient_ids)),),
         ):
-            found[row["patient_id"]].append(_event(row))
+            found[row["about"]].append(_event(row))
     return dict(found)
 
 
@@ -70,7 +70,7 @@ def latest_event(workspace: Path) -> int:
 
 def reviewed_patients(workspace: Path) -> list[str]:
     with database(workspace) as connection:
-        return [row[0] for row in connection.execute("SELECT DISTINCT patient_id FROM review_events")]
+        return [row[0] for row in connection.execute("SELECT DISTINCT about FROM patient_reviews")]
 
 
 def _event(row: sqlite3.Row) -> Event:

@@ -4,7 +4,6 @@ import shutil
 import sys
 from collections.abc import Iterator
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
@@ -52,18 +51,18 @@ def check(
 
 
 def _load(tables: Path, scratch: Path, as_of: datetime | None, workspace: Path) -> "Records":
+    from scoring.pipeline.former_ids import erased_under_any_id, read_merged
     from scoring.reading.files import UnmappedError
     from scoring.reading.settings import SETTINGS_FILE, settings_path
     from scoring.reading.suggest import suggest_settings
     from scoring.records.load import load_records
-    from scoring.workspace.status import anyone_erased, erased_among
 
     try:
         return load_records(
             tables,
             scratch,
             as_of.date() if as_of else None,
-            partial(erased_among, workspace) if anyone_erased(workspace) else None,
+            erased_under_any_id(workspace, read_merged(tables, scratch)),
         )
     except UnmappedError as error:
         if settings_path(tables).exists() or not (suggestion := suggest_settings(tables)):
@@ -91,7 +90,7 @@ def _quality(records: "Records") -> Iterator[Line]:
     for line in quality.activity if quality.months else ():
         detail = f"by month from {quality.months[0]:%Y-%m}: {' '.join(map(str, line.counts))}"
         yield "activity", f"{line.by} {line.unit}".strip(), line.feed, sum(line.counts), detail
-    for notice in quality.notices:
+    for notice in [*quality.notices, *(f"{what}: {count:,}." for what, count in quality.counts.items())]:
         yield "notice", "", "", None, notice
 
 

@@ -27,7 +27,7 @@ def first_reviews(draft: Run, people: People) -> pd.Series:
     if (draft.workspace / FILE_NAME).exists():
         with database(draft.workspace) as connection:
             rows = connection.execute(
-                "SELECT patient_id, min(at) FROM review_events "
+                "SELECT about, min(at) FROM patient_reviews "
                 "WHERE status IN ('care_plan', 'no_action') GROUP BY 1"
             ).fetchall()
     persons = (

@@ -3,7 +3,7 @@
 import json
 import shutil
 from collections.abc import Iterator
-from functools import partial
+from contextlib import nullcontext
 from itertools import chain
 
 from scoring.background import background
@@ -16,6 +16,7 @@ from scoring.pipeline.choice import Choice, borrow, choose, fitted_with, known_r
 from scoring.pipeline.entries import add_frozen, add_supplied, add_trained
 from scoring.pipeline.figures import write_comparisons
 from scoring.pipeline.follow_up import first_reviews, write_before_after
+from scoring.pipeline.former_ids import erased_under_any_id, following_merges, read_merged
 from scoring.pipeline.guards import check_extract
 from scoring.pipeline.model_scores import in_turns, publish_risks
 from scoring.pipeline.monitoring import write_monitoring
@@ -29,7 +30,6 @@ from scoring.workspace.directory import write_directory
 from scoring.workspace.manifest import FeedInfo, InputInfo, Manifest, Unit
 from scoring.workspace.publish import publish, writing
 from scoring.workspace.run import ANALYSES, Run, live_run
-from scoring.workspace.status import anyone_erased, erased_among
 
 
 def score_tables(request: Request) -> Run:
@@ -38,7 +38,8 @@ def score_tables(request: Request) -> Run:
         live = live_run(workspace)
         recipes = known_recipes(request, live)
         with step("Reading the tables"):
-            erased = partial(erased_among, workspace) if anyone_erased(workspace) else None
+            merged = read_merged(request.tables, scratch)
+            erased = erased_under_any_id(workspace, merged)
             records = load_records(request.tables, scratch, request.as_of, erased)
         with records.con, background() as start:
             with step("Grouping clinical codes"):
@@ -60,7 +61,8 @@ def score_tables(request: Request) -> Run:
                 draft.manifest.previous_run = live.manifest.run_id
                 add_supplied(draft, live)
             write_directory(draft, scratch / "known.parquet")
-            run = publish(draft, go_live=not looking_back)
+            with nullcontext() if looking_back else following_merges(workspace, merged, scratch):
+                run = publish(draft, go_live=not looking_back)
     for notice in run.manifest.notices:
         say(notice)
     if live and looking_back:
@@ -91,6 +93,8 @@ def _gather_models(
                 raise InputError(f"The model '{recipe.id}' cannot be run. {result.reason}")
             else:
                 manifest.refused[recipe.id] = result.reason
+                if result.counts:
+                    manifest.too_few_events[recipe.id] = result.counts
     if not scorers:
         reasons = "".join(f"\n  {model_id}: {reason}" for model_id, reason in manifest.refused.items())
         raise InputError(f"These tables support no model.{reasons}")

@@ -150,6 +150,7 @@ TABLES = {
             (PATIENT_ID, DATE, Column("name", required=True), Column("value", "number", required=True)),
         ),
         Table("registrations", (PATIENT_ID, Column("practice", required=True), START, END)),
+        Table("former_ids", (PATIENT_ID, Column("former_id", "id", required=True))),
         Table("practices", (Column("id", "id", required=True, aliases="practice practice_id"), *PLACE)),
         Table("hospitals", (Column("id", "id", required=True, aliases="hospital hospital_id"), *PLACE)),
         Table("postcodes", (Column("postcode", required=True, aliases="id"), *LOCATION)),

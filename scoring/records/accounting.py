@@ -16,6 +16,7 @@ KEPT = {
     "diagnoses": "diagnoses WHERE listed",
     # Overlaps can split a registration in two, so these are counted as they came.
     "registrations": "(SELECT DISTINCT person, practice, day FROM work_registrations)",
+    "former_ids": "(SELECT DISTINCT patient_id, former_id FROM read_former_ids)",
     "postcodes": "(SELECT DISTINCT postcode FROM read_postcodes)",
 }
 

@@ -4,48 +4,57 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from scoring.background import in_parallel
-from scoring.sql import identifier, literal
+from scoring.sql import identifier
 from scoring.workspace.database import FILE_NAME, database
+from scoring.workspace.population import is_among
 from scoring.workspace.publish import carry_over, replacing, writing
 from scoring.workspace.run import cursor, parquet
-from scoring.workspace.status import digests
+from scoring.workspace.status import digests, every_id
 
 
 def forget(workspace: Path, patient_id: str) -> int:
     """Returns how many rows were erased. Running it again finishes an interrupted erasure."""
     with writing(workspace) as scratch:
-        with database(workspace, write=True) as connection:
-            digest = digests(connection, [patient_id])[0]
-            connection.execute("INSERT OR IGNORE INTO forgotten (digest) VALUES (?)", (digest,))
-        erased = _erase_from_runs(workspace, patient_id, scratch)
-        with database(workspace, write=True) as connection:
-            erased += _erase_from_database(connection, patient_id)
-            connection.execute("UPDATE forgotten SET finished = 1 WHERE digest = ?", (digest,))
-        with closing(sqlite3.connect(workspace / FILE_NAME, timeout=30)) as connection:
-            # Old pages linger in the write-ahead log until it is emptied.
-            connection.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+        with database(workspace) as connection:
+            patient_ids = every_id(connection, patient_id)
+        return erase(workspace, patient_ids, scratch)
+
+
+def erase(workspace: Path, patient_ids: list[str], scratch: Path) -> int:
+    """For a caller that holds the write lock."""
+    with database(workspace, write=True) as connection:
+        barred = [(digest,) for digest in digests(connection, patient_ids)]
+        connection.executemany("INSERT OR IGNORE INTO forgotten (digest) VALUES (?)", barred)
+    erased = _erase_from_runs(workspace, patient_ids, scratch)
+    with database(workspace, write=True) as connection:
+        erased += _erase_from_database(connection, patient_ids)
+        connection.executemany("UPDATE forgotten SET finished = 1 WHERE digest = ?", barred)
+    with closing(sqlite3.connect(workspace / FILE_NAME, timeout=30)) as connection:
+        # Old pages linger in the write-ahead log until it is emptied.
+        connection.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
     return erased
 
 
-def _erase_from_runs(workspace: Path, patient_id: str, scratch: Path) -> int:
+def _erase_from_runs(workspace: Path, patient_ids: list[str], scratch: Path) -> int:
     links: dict[tuple[int, int], list[Path]] = {}
     for path in workspace.glob("runs/**/*.parquet"):
         links.setdefault((path.stat().st_dev, path.stat().st_ino), []).append(path)
-    return sum(in_parallel(lambda paths: _erase_from_file(paths, patient_id, scratch), links.values()))
+    return sum(in_parallel(lambda paths: _erase_from_file(paths, patient_ids, scratch), links.values()))
 
 
-def _erase_from_file(links: list[Path], patient_id: str, scratch: Path) -> int:
+def _erase_from_file(links: list[Path], patient_ids: list[str], scratch: Path) -> int:
     first, *others = links
     if "patient_id" not in pq.read_schema(first).names:
         return 0
-    found = f"SELECT count(*) FROM {parquet(first)} WHERE patient_id = {literal(patient_id)}"
+    found = f"SELECT count(*) FROM {parquet(first)} WHERE {is_among('patient_id', patient_ids)}"
     if rows := cursor().sql(found).fetchall()[0][0]:
         with replacing(first, scratch) as rewritten:
-            _copy_without(first, rewritten, patient_id)
+            _copy_without(first, rewritten, patient_ids)
         for other in others:
             with replacing(other, scratch) as link:
                 link.unlink()
@@ -53,7 +62,7 @@ def _erase_from_file(links: list[Path], patient_id: str, scratch: Path) -> int:
     return rows
 
 
-def _copy_without(source: Path, target: Path, patient_id: str) -> None:
+def _copy_without(source: Path, target: Path, patient_ids: list[str]) -> None:
     """Keeps each column's encoding: a dictionary of values that never repeat is slow to write and read."""
     with pq.ParquetFile(source) as reader:
         columns = [reader.metadata.row_group(0).column(n) for n in range(reader.metadata.num_columns)]
@@ -65,11 +74,11 @@ def _copy_without(source: Path, target: Path, patient_id: str) -> None:
         ) as writer:
             for group in range(reader.num_row_groups):
                 rows = reader.read_row_group(group)
-                others = pc.not_equal(rows["patient_id"], patient_id)
-                writer.write_table(rows if pc.all(others, skip_nulls=False).as_py() else rows.filter(others))
+                others = pc.invert(pc.is_in(rows["patient_id"], pa.array(patient_ids)))
+                writer.write_table(rows if pc.all(others).as_py() else rows.filter(others))
 
 
-def _erase_from_database(connection: sqlite3.Connection, patient_id: str) -> int:
+def _erase_from_database(connection: sqlite3.Connection, patient_ids: list[str]) -> int:
     connection.execute("PRAGMA defer_foreign_keys = ON")
     tables = connection.execute(
         "SELECT tables.name FROM sqlite_schema AS tables, pragma_table_info(tables.name) AS columns "
@@ -78,4 +87,5 @@ def _erase_from_database(connection: sqlite3.Connection, patient_id: str) -> int
     return sum(
         connection.execute(f"DELETE FROM {identifier(table)} WHERE patient_id = ?", (patient_id,)).rowcount
         for (table,) in tables
+        for patient_id in patient_ids
     )

@@ -1,8 +1,9 @@
 """What is known about a patient beyond any run: a clinician's mark, and whether they were erased."""
 
 import hmac
+import json
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -40,16 +41,41 @@ def overrides(workspace: Path) -> Overrides:
 
 
 def mark_patient(workspace: Path, mark: Mark, marked_by: str) -> None:
+    details = (mark.status, mark.practice, marked_by, datetime.now(UTC).isoformat(timespec="seconds"))
     with database(workspace, write=True) as connection:
-        connection.execute(
+        connection.executemany(
             "INSERT OR REPLACE INTO patient_marks VALUES (?, ?, ?, ?, ?)",
-            (*mark, marked_by, datetime.now(UTC).isoformat(timespec="seconds")),
+            [(each, *details) for each in every_id(connection, mark.patient_id)],
         )
 
 
 def unmark_patient(workspace: Path, patient_id: str) -> None:
     with database(workspace, write=True) as connection:
-        connection.execute("DELETE FROM patient_marks WHERE patient_id = ?", (patient_id,))
+        connection.execute(
+            "DELETE FROM patient_marks WHERE patient_id IN (SELECT value FROM json_each(?))",
+            (json.dumps(every_id(connection, patient_id)),),
+        )
+
+
+def every_id(connection: sqlite3.Connection, patient_id: str) -> list[str]:
+    """This id and any other that the same person has had."""
+    others = connection.execute("SELECT other_id FROM other_ids WHERE patient_id = ?", (patient_id,))
+    return [patient_id, *(row[0] for row in others)]
+
+
+def record_merges(workspace: Path, merged: Mapping[str, int]) -> None:
+    """`merged` numbers the person behind each id. All of a person's ids get the strongest of their marks."""
+    if not merged and not (workspace / FILE_NAME).exists():
+        return
+    with database(workspace, write=True) as connection:
+        connection.execute("DELETE FROM merged_ids")
+        connection.executemany("INSERT INTO merged_ids VALUES (?, ?)", sorted(merged.items()))
+        connection.execute("""INSERT OR REPLACE INTO patient_marks
+            SELECT merged_ids.patient_id, status, practice, marked_by, marked_at
+            FROM (SELECT *, row_number() OVER (PARTITION BY person
+                    ORDER BY status = 'moved', status = 'died', marked_at DESC) AS place
+                FROM patient_marks JOIN merged_ids USING (patient_id))
+            JOIN merged_ids USING (person) WHERE place = 1""")
 
 
 def digests(connection: sqlite3.Connection, patient_ids: Sequence[str]) -> list[str]:
@@ -64,10 +90,11 @@ def anyone_erased(workspace: Path) -> bool:
         return connection.execute("SELECT 1 FROM forgotten").fetchone() is not None
 
 
-def erased_among(workspace: Path, patient_ids: Sequence[str]) -> set[str]:
+def erased_among(workspace: Path, patient_ids: Sequence[str], finished: bool = False) -> set[str]:
     if not anyone_erased(workspace):
         return set()
     with database(workspace) as connection:
-        forgotten = {row[0] for row in connection.execute("SELECT digest FROM forgotten")}
+        rows = connection.execute("SELECT digest FROM forgotten WHERE finished >= ?", (finished,))
+        forgotten = {row[0] for row in rows}
         pairs = zip(patient_ids, digests(connection, patient_ids), strict=True)
         return {patient_id for patient_id, digest in pairs if digest in forgotten}

@@ -78,7 +78,9 @@ def _merge_patients(con: duckdb.DuckDBPyConnection, ledger: Ledger) -> None:
     ledger.add("Patient", f"{NOTE}merged into another", len(into))
     con.execute("""CREATE TABLE survivors AS FROM merged UNION
         SELECT id, id FROM usable_Patient WHERE id NOT IN (SELECT id FROM merged) UNION
-        SELECT subject, subject FROM Encounter WHERE NOT EXISTS (FROM Patient) AND subject IS NOT NULL""")
+        SELECT subject, subject FROM Encounter WHERE NOT EXISTS (FROM Patient) AND subject IS NOT NULL;
+        CREATE VIEW out_former_ids AS SELECT patient_id, id AS former_id FROM merged
+        WHERE id <> patient_id""")
 
 
 def _sift(con: duckdb.DuckDBPyConnection, ledger: Ledger) -> None:

@@ -3,15 +3,16 @@
 import duckdb
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 
-def components(size: int, ones: pd.Series, others: pd.Series) -> pd.Series:
+def components(size: int, ones: ArrayLike, others: ArrayLike) -> pd.Series:
     """For each of 0 to size - 1, a label shared by all that the pairs join it to."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
     graph = coo_array(
-        (np.ones(len(ones), bool), (ones.to_numpy(int), others.to_numpy(int))), shape=(size, size)
+        (np.ones(np.size(ones), bool), (np.asarray(ones, int), np.asarray(others, int))), shape=(size, size)
     )
     return pd.Series(connected_components(graph, directed=False)[1])
 

@@ -99,8 +99,19 @@ def test_ids_outlast_new_records_earlier_history_and_the_first_record(tmp_path):
     assert not [text for text in (january["first"], "Okafor", "North") if text.encode() in kept]
 
 
+def test_when_two_people_prove_to_be_one_the_dropped_id_is_named_from_then_on(tmp_path):
+    first, second = visit("first", "North", ANN), visit("second", "North", ANN, "202602011200")
+    before = ids(tmp_path, [first, second])
+    for feed in ([first, second, message("A40", "202603011200", "second", more=["MRG|first"])], [second]):
+        assert ids(tmp_path, feed)["second"] == before["first"]
+        written = (tmp_path / "tables" / "former_ids.csv").read_text().split()
+        assert written == ["patient_id,former_id", f"{before['first']},{before['second']}"]
+
+
 def test_when_one_person_proves_to_be_two_the_id_stays_with_its_record(tmp_path):
     crowd = [*list(strangers())[:300], visit("first", "North", ANN)]
     joined = ids(tmp_path, [*crowd, visit("twin", "South", ANN, "202602011200")])
+    former = (tmp_path / "tables" / "former_ids.csv").read_text()
     parted = ids(tmp_path, [*crowd, visit("twin", "South", ANN | {5: "Okafor^Grace"}, "202602011200")])
     assert joined["twin"] == joined["first"] == parted["first"] != parted["twin"]
+    assert parted["twin"] in former

@@ -1,0 +1,69 @@
+"""Marks, reviews and erasure follow a person whose records have been merged under another id."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from scoring.convert.linkage.clusters import components
+from scoring.progress import say
+from scoring.reading.files import find_files
+from scoring.reading.folder import Erased
+from scoring.reading.mapping import expected_headers, map_fields
+from scoring.reading.problems import start_ledger
+from scoring.reading.rows import read_rows
+from scoring.reading.settings import read_settings
+from scoring.reading.sources import open_sources
+from scoring.reading.tables import TABLES
+from scoring.sql import connect
+from scoring.workspace.forget import erase
+from scoring.workspace.status import anyone_erased, erased_among, record_merges
+
+Merged = Mapping[str, int]  # Each id of someone who has had several, and a number for that person.
+
+
+def read_merged(tables: Path, scratch: Path) -> Merged:
+    """Read ahead of the other tables, as it decides whose rows they must leave out."""
+    table = TABLES["former_ids"]
+    if not (files := find_files(tables, read_settings(tables))[table.name]):
+        return {}
+    parts: list[pd.DataFrame] = []
+    with connect(scratch / "spill") as con:
+        start_ledger(con)
+        for name, layout in files:
+            for source in open_sources(
+                con, tables / name, name, layout, expected_headers(table, layout), scratch
+            ):
+                file = read_rows(
+                    con, len(parts), source, table, map_fields(source, table, layout), layout, scratch
+                )
+                parts.append(con.sql(f"SELECT patient_id, former_id FROM {file.view}").df())
+    numbers, ids = pd.factorize(np.concatenate(parts).ravel())
+    return dict(zip(ids, components(len(ids), numbers[::2], numbers[1::2]).tolist(), strict=True))
+
+
+def erased_under_any_id(workspace: Path, merged: Merged) -> Erased | None:
+    if not anyone_erased(workspace):
+        return None
+    barred = _of_the_erased(workspace, merged)
+    return lambda ids: erased_among(workspace, ids) | barred.intersection(ids)
+
+
+@contextmanager
+def following_merges(workspace: Path, merged: Merged, scratch: Path) -> Iterator[None]:
+    """Around publication: marks must hold from a run's first moment, and erasure must reach that run too."""
+    barred = _of_the_erased(workspace, merged)
+    record_merges(workspace, {key: person for key, person in merged.items() if key not in barred})
+    yield
+    if remaining := barred - erased_among(workspace, list(barred), finished=True):
+        erase(workspace, sorted(remaining), scratch)
+        say(
+            f"Ids erased because they have proved to belong to someone who was forgotten: {len(remaining):,}."
+        )
+
+
+def _of_the_erased(workspace: Path, merged: Merged) -> set[str]:
+    people = {merged[key] for key in erased_among(workspace, list(merged))}
+    return {key for key, person in merged.items() if person in people}
