@@ -1,6 +1,7 @@
 """A study's own analyses, under the small-number rule."""
 
-from functools import lru_cache
+from collections.abc import Iterator
+from functools import lru_cache, partial
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,9 @@ from dashboard.access.disclosure import LARGEST_HIDDEN, Disclosure
 from dashboard.access.results import Results
 from dashboard.charts.exhibit import HIDDEN
 from scoring.workspace.analysis import Analysis, Cell
-from scoring.workspace.intervals import wilson
+from scoring.workspace.intervals import Z95, wilson
+
+FROM_ROUNDED_COUNTS = " Here, univariable figures come from the rounded counts, with Woolf's intervals."
 
 
 @lru_cache(maxsize=32)
@@ -23,32 +26,60 @@ def has_analyses(results: Results) -> bool:
 
 
 def controlled(rule: Disclosure, analysis: Analysis) -> Analysis:
-    if rule.exact or not analysis.counts or not analysis.rows:
+    if rule.exact or not analysis.rows:
         return analysis
     table = pd.DataFrame(analysis.rows, columns=analysis.columns, dtype=object)
     exact = table[analysis.counts].astype(float)
     shown = pd.DataFrame(rule.count(exact), columns=analysis.counts)
-    for above, below in analysis.rates.values():
-        if len(below) == 1:
-            rest = exact[below[0]] - exact[above].sum(axis=1, skipna=False)
-            shown.loc[rest.between(0, LARGEST_HIDDEN), above] = np.nan
+    for parts, whole in _parts_of_wholes(analysis):
+        rest = exact[whole] - exact[parts].sum(axis=1, skipna=False)
+        shown.loc[rest.between(0, LARGEST_HIDDEN), parts] = np.nan
     hidden = shown.isna() & exact.notna()
     redone = {name: shown[name].astype("Int64").astype(object).mask(hidden[name], HIDDEN) for name in shown}
     redone |= _rates(analysis, shown, hidden)
 
     # A mean or an odds ratio of a few people says as much as their count.
     about_few = _about_few(analysis, exact, hidden)
-    labels = {analysis.columns[0], analysis.chart.label if analysis.chart else ""}
-    for name in table.columns.difference([*redone, *labels]):
+    # An adjusted odds ratio can be nearly the crude one, from which counts can be worked back.
+    cut_short = partial(_cut_short, digits=2 if analysis.odds_ratios else 3)
+    chart = analysis.chart
+    for name in table.columns.difference([*redone, analysis.columns[0], chart.label if chart else ""]):
         is_number = table[name].map(lambda cell: isinstance(cell, int | float))
-        table[name] = table[name].map(_cut_short).astype(object).mask(is_number & about_few, HIDDEN)
-    cells = table.assign(**redone)[analysis.columns].to_numpy().tolist()
-    return analysis.model_copy(update={"rows": [[None if pd.isna(c) else c for c in row] for row in cells]})
+        table[name] = table[name].map(cut_short).astype(object).mask(is_number & about_few, HIDDEN)
+    table = table.assign(**redone)
+    for name, counts in analysis.odds_ratios.items():
+        at, whole = analysis.columns.index(name), shown[counts].notna().all(axis=1)
+        table.loc[whole, analysis.columns[at : at + 3]] = _odds_ratio(*shown.loc[whole, counts].to_numpy().T)
+    cells = table[analysis.columns].to_numpy().tolist()
+    marks = {name: cut_short(at) for name, at in chart.marks.items()} if chart else {}
+    return analysis.model_copy(
+        update={
+            "reading": analysis.reading + FROM_ROUNDED_COUNTS * bool(analysis.odds_ratios),
+            "rows": [[None if pd.isna(cell) else cell for cell in row] for row in cells],
+            "chart": chart and chart.model_copy(update={"marks": marks}),
+            "fewest": [],
+        }
+    )
 
 
-def _cut_short(cell: Cell) -> Cell:
+def _parts_of_wholes(analysis: Analysis) -> Iterator[tuple[list[str], str]]:
+    yield from ((above, below[0]) for above, below in analysis.rates.values() if len(below) == 1)
+    for people, events, reference, reference_events in analysis.odds_ratios.values():
+        yield from (([events], people), ([reference_events], reference))
+
+
+def _cut_short(cell: Cell, digits: int) -> Cell:
     """In full, a mean of 19.375 would say that its "25" people are 24."""
-    return float(f"{cell:.3g}") if isinstance(cell, float) and abs(cell) < 1000 else cell
+    return float(f"{cell:.{digits}g}") if isinstance(cell, float) and abs(cell) < 1000 else cell
+
+
+def _odds_ratio(
+    people: np.ndarray, events: np.ndarray, reference: np.ndarray, reference_events: np.ndarray
+) -> np.ndarray:
+    """A row of the ratio and Woolf's interval for each two-by-two table."""
+    a, b, c, d = events, people - events, reference_events, reference - reference_events
+    margin = Z95 * np.sqrt(1 / a + 1 / b + 1 / c + 1 / d)
+    return (a * d / (b * c))[:, None] * np.exp(np.outer(margin, [0, -1, 1]))
 
 
 def _rates(analysis: Analysis, shown: pd.DataFrame, hidden: pd.DataFrame) -> dict[str, pd.Series]:
@@ -69,6 +100,8 @@ def _rates(analysis: Analysis, shown: pd.DataFrame, hidden: pd.DataFrame) -> dic
 
 def _about_few(analysis: Analysis, exact: pd.DataFrame, hidden: pd.DataFrame) -> pd.Series:
     """A small cell of a two-by-two table, such as the false positives, does not make its whole row small."""
+    if not analysis.counts:
+        return pd.Series(analysis.fewest or 0, hidden.index) <= LARGEST_HIDDEN
     small = hidden.copy()
     for _, below in analysis.rates.values():
         if len(below) > 1:

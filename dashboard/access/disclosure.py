@@ -3,7 +3,7 @@
 A hidden count is NaN, so everything worked out from it is hidden too.
 """
 
-import re
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,18 +11,6 @@ from numpy.typing import ArrayLike
 
 LARGEST_HIDDEN = 7
 ROUND_TO = 5
-NUMBER = r"\d+(?:,\d{3})*"
-# Any other number in a sentence is taken to count people, so that a newly worded notice gives nothing away.
-NOT_COUNTS = (
-    r"“[^”]*”",
-    r"^.+? has sent ",  # The name of a practice or hospital.
-    r"\b(?:19|20)\d\d\b",
-    rf"\b(?:[Uu]nder|[Aa]t least) {NUMBER}",
-    rf"{NUMBER}(?:\.\d+|%| (?:day|week|month|year)s?\b| of (?:inputs|outcomes)\b)",
-    rf"(?<=tables hold ){NUMBER}(?=, from )",  # Months.
-    r"[^\W\d][\w.-]*|\d+[^\W\d][\w.-]*|(?<=\d{4})-\d\d-\d\d",  # Words, codes and the rest of a date.
-)
-NUMBERS_IN_TEXT = re.compile(rf"{'|'.join(NOT_COUNTS)}|(?P<count>{NUMBER})(?= of (?P<whole>{NUMBER})|)")
 
 
 @dataclass(frozen=True)
@@ -73,17 +61,10 @@ class Disclosure:
         # What is left over joins the last step.
         return [*kept[:-1], len(totals) - 1] if kept else []
 
-    def text(self, sentence: str) -> str:
-        """A notice from the batch side, with the counts of people in it controlled."""
-
-        def replace(found: re.Match[str]) -> str:
-            if not found["count"]:
-                return found[0]
-            count, whole = (float((found[name] or "inf").replace(",", "")) for name in ("count", "whole"))
-            if count <= LARGEST_HIDDEN:
-                return f"{LARGEST_HIDDEN} or fewer"
-            if whole - count <= LARGEST_HIDDEN:
-                return f"all but {LARGEST_HIDDEN} or fewer"
-            return f"about {self.count(count):,.0f}"
-
-        return sentence if self.exact else NUMBERS_IN_TEXT.sub(replace, sentence)
+    def in_words(self, people: int, of: float = math.inf) -> str:
+        """A count for a sentence."""
+        if np.isnan(self.count(people)):
+            return f"{LARGEST_HIDDEN} or fewer"
+        if np.isnan(self.count(of - people)):
+            return f"all but {LARGEST_HIDDEN} or fewer"
+        return f"about {self.count(people):,.0f}"

@@ -59,16 +59,29 @@ def _controlled(run: Run) -> DataQuality | None:
         columns=["feed", "first", "complete_to", "declared", "rows"],
     )
     stopped = [(s["by"], _name(manifest, s), s["feed"], pd.Timestamp(s["since"])) for s in report["stopped"]]
+    notices, refused = _sentences(manifest, report)
     return DataQuality(
-        notices=[RULE.text(each) for each in dict.fromkeys([*manifest.notices, *report["notices"]])],
+        notices=list(dict.fromkeys([*manifest.notices, *notices])),
         tables=tables,
         problems=problems.assign(rows=RULE.count(problems["rows"])),
         feeds=feeds.assign(rows=RULE.count(feeds["rows"])),
         activity=_activity(manifest, report),
         stopped=pd.DataFrame(stopped, columns=["by", "name", "feed", "since"]),
         codes=_codes(report.get("code_coverage", [])),
-        refused={model_id: RULE.text(reason) for model_id, reason in manifest.refused.items()},
+        refused=refused,
     )
+
+
+def _sentences(manifest: Manifest, report: dict[str, Any]) -> tuple[list[str], dict[str, str]]:
+    """The report's notices, and why models did not run."""
+    if "counts" not in report:  # The earliest runs wrote exact counts into these.
+        return [], dict.fromkeys(manifest.refused, "Run riskboard check on the tables to see why.")
+    counted = [f"{what}: {RULE.in_words(count)}." for what, count in report["counts"].items()]
+    too_few = {
+        model_id: f"Too few events: {RULE.in_words(events, people)} of {RULE.in_words(people)} people."
+        for model_id, (events, people) in manifest.too_few_events.items()
+    }
+    return [*report["notices"], *counted], manifest.refused | too_few
 
 
 def _activity(manifest: Manifest, report: dict[str, Any]) -> pd.DataFrame:

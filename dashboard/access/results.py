@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
+import numpy as np
 import pandas as pd
 
 from dashboard.access.disclosure import Disclosure
@@ -14,7 +15,8 @@ from scoring.workspace.run import Run
 DEPRIVATION = {"1": "1 (least deprived)", "5": "5 (most deprived)"}
 # The counts that are shown for everyone beside those of the regions, by table.
 TOTALLED = dict.fromkeys(("groups", "monitoring"), "^(n|events|observed|expected)$") | {
-    "population": "^(scored$|top-|above-)"
+    "population": "^(scored$|top-|above-)",
+    "cutoffs": "^(listed|events|hits)$",
 }
 
 
@@ -61,7 +63,7 @@ def group_names(results: Results, by: str, groups: pd.Series) -> list[str]:
 
 def notices(results: Results) -> list[str]:
     entry = results.entry
-    return [results.rule.text(each) for each in dict.fromkeys([*entry.notices, *entry.development.notices])]
+    return list(dict.fromkeys([*entry.notices, *entry.development.notices]))
 
 
 def cohort_flow(results: Results) -> pd.DataFrame:
@@ -82,20 +84,26 @@ def fitted_on(results: Results) -> tuple[float, float]:
 
 
 def written_out(results: Results) -> tuple[str | None, list[Equation]]:
-    return method(results.run, results.model_id), equations(results.run, results.model_id)
+    """A coefficient that rests on a few people would tell what became of them."""
+    found = equations(results.run, results.model_id)
+    for terms in (each.terms for each in found):
+        terms.loc[np.isnan(results.rule.count(terms["people"])), ["estimate", "se"]] = np.nan
+    return method(results.run, results.model_id), found
 
 
 @lru_cache(maxsize=48)
 def _with_totals(results: Results, key: str) -> pd.DataFrame:
-    """Everyone's counts become the sums of the regions' rounded ones, at each date."""
+    """Everyone's counts become the sums of the regions' rounded ones, at each date or cutoff."""
     table = _read(results.run, results.model_id, key)
     if table.empty:
         return table
     counts, by = table.filter(regex=TOTALLED[key]).astype(float), table["by"]
-    for row in table.index[by == "all"]:
-        same_date = table["as_of"] == table.at[row, "as_of"] if "as_of" in table else True
-        counts.loc[row] = results.rule.total(counts.loc[row], counts[(by == "region") & same_date])
-    return table.assign(**counts)
+    cells, apart = counts.to_numpy(copy=True), table.filter(["as_of", "cutoff"]).to_numpy()
+    regions = np.flatnonzero(by == "region")
+    for row in np.flatnonzero(by == "all"):
+        alike = regions[(apart[regions] == apart[row]).all(axis=1)]
+        cells[row] = results.rule.total(cells[row], cells[alike])
+    return table.assign(**dict(zip(counts, cells.T, strict=True)))
 
 
 @lru_cache(maxsize=48)

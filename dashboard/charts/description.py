@@ -89,9 +89,9 @@ def sample_size(development: Development, people: float, events: float) -> Exhib
 
 
 def equation(title: str, formula: str, terms: pd.DataFrame) -> Exhibit:
-    table = {"Term": list(terms["term"]), "Coefficient": column(terms["estimate"], ".6g")}
+    table = {"Term": list(terms["term"]), "Coefficient": column(terms["estimate"], ".6g", HIDDEN)}
     if terms["se"].notna().any():
-        table["Standard error"] = column(terms["se"], ".3g")
+        table["Standard error"] = column(terms["se"], ".3g", HIDDEN)
     return Exhibit(title, formula, table)
 
 

@@ -1,6 +1,5 @@
 """What is said above and beneath a patient list, on screen and on paper."""
 
-from dashboard.access.disclosure import Disclosure
 from dashboard.access.patient_lists import ListRequest, PatientList
 from dashboard.charts.exhibit import listing
 from dashboard.patient_views.patient_words import day, hospital_name, practice_name
@@ -88,10 +87,9 @@ def patient_cautions(manifest: Manifest, entry: ModelEntry, patient: Row) -> lis
 
 
 def notices(manifest: Manifest, entry: ModelEntry) -> list[str]:
-    """A stopped feed comes first. They are about everyone's patients, so their counts are controlled."""
+    """A stopped feed comes first."""
     of_the_records = manifest.notices if entry.origin == "records" else []
-    found = dict.fromkeys([*of_the_records, *entry.notices, *entry.development.notices])
-    return [Disclosure(exact=False).text(each) for each in found]
+    return list(dict.fromkeys([*of_the_records, *entry.notices, *entry.development.notices]))
 
 
 def small_print(manifest: Manifest, entry: ModelEntry) -> str:

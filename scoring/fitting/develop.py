@@ -60,8 +60,8 @@ def _develop_together(candidates: list[Plan], source: FeatureSource) -> Iterator
     plans, targets = [], {}
     for plan in candidates:
         target = target_of(plan.recipe, cohort)
-        if reason := too_few_events(outcome_by(target)):
-            yield Refused(plan.recipe, reason)
+        if reason := too_few_events(outcome := outcome_by(target)):
+            yield Refused(plan.recipe, reason, (int((outcome == 1).sum()), len(outcome)))
         else:
             plans.append(plan)
             targets[plan.recipe.id] = target

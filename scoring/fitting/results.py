@@ -22,6 +22,8 @@ class Trained(NamedTuple):
 class Refused(NamedTuple):
     recipe: Recipe
     reason: str
+    # The events and people, if the reason gives them.
+    counts: tuple[int, int] | None = None
 
 
 class CannotFit(Exception):

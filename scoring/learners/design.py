@@ -69,7 +69,8 @@ def build_design(
             values = left.spread(left.factor(factors[0])) * right.spread(right.factor(factors[1]))
             if values.min() < values.max():
                 builder.add(values)
-                terms.append(Term(factors=factors))
+                people = {"people": min(first.people, second.people, round(weights @ (values != 0)))}
+                terms.append(Term(factors=[factor.model_copy(update=people) for factor in factors]))
                 scales.append(one_scale * other_scale)
     if last_column is not None:
         builder.add(last_column)
@@ -86,10 +87,15 @@ def measured(
     present = np.flatnonzero(share)
     if not len(present):
         return
-    share = share[present] / share.sum()
+    recorded = share.sum()
+    # Every band is measured against those who are in none.
+    in_bands = sum(share @ column.shaped(f) for f in factors if f.shape in ("band", "level"))
+    reference = round(recorded - in_bands) or recorded
+    share = share[present] / recorded
     for factor in factors:
         if factor.shape == "missing":
-            yield factor, INDICATOR_SCALE, column.factor(factor)
+            people = round(min(recorded, weights.sum() - recorded))
+            yield factor.model_copy(update={"people": people}), INDICATOR_SCALE, column.factor(factor)
             continue
         values = column.shaped(factor).astype(float, copy=False)
         seen = values if len(present) == len(values) else values[present]
@@ -103,7 +109,8 @@ def measured(
             if low == 0 and (nonzero := share @ (seen > 0)) < 0.5:
                 scale = max(scale, INDICATOR_SCALE * mean / nonzero)
         values = values if known.all() else np.where(known, values, mean)
-        yield factor.model_copy(update={"mean": mean}), float(scale), values
+        people = round(min(reference, recorded * (share @ (seen > low)), recorded * (share @ (seen < high))))
+        yield factor.model_copy(update={"mean": mean, "people": people}), float(scale), values
 
 
 def crossed(

@@ -6,14 +6,18 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from scoring.learners.design import Design
 from scoring.learners.likelihoods import Binomial
 from scoring.learners.logistic import binomial_problems, flat_start
 from scoring.learners.newton import PINNED, Optimum, covariance, maximise
 from scoring.learners.shrinkage import fixed_precision
 from scoring.learners.target import Target
+from scoring.models.column import read_column
+from scoring.models.model import Factor
 from scoring.models.spec import Spec
 
-COLUMNS = ["input", "detail", "patients", "events", "odds_ratio", "low", "high"]
+COUNTS = ["patients", "events", "reference_patients", "reference_events"]
+COLUMNS = ["input", "detail", *COUNTS, "odds_ratio", "low", "high"]
 Z_95 = 1.959963984540054
 MOST_STEPS = 40
 # Log-odds beyond this mean that the data set no limit on that side.
@@ -23,23 +27,32 @@ UNBOUNDED = 25.0
 def odds_ratios(spec: Spec, frame: pd.DataFrame, target: Target, kinds: Mapping[str, str]) -> pd.DataFrame:
     """Each adjusted for all the spec's inputs. Unless shrinkage is "none", thin bands are shrunk.
 
-    `patients` and `events` are those in the band or category, or everyone for a number.
+    COUNTS are those of the band or category and of its reference. A number has everyone's, and no reference.
     """
     design, (likelihood,) = binomial_problems(spec, frame, [target], kinds)
     best = maximise(likelihood, flat_start(likelihood), fixed_precision(design))
     spread = covariance(best.information, best.precision)
-    totals = [
-        design.matrix.transpose_matvec(v) * target.design_effect
-        for v in (likelihood.trials, likelihood.events)
-    ]
     rows = []
     for at, term in enumerate(design.terms, 1):
         factor = term.factors[0]
-        counted = factor.shape in ("band", "level", "missing") or kinds.get(factor.input) == "flag"
-        counts = [round(total[at if counted else 0]) for total in totals]
+        counts = _two_by_two(design, frame, target, factor)
         limits = [profile_limit(likelihood, best, spread, at, side) for side in (-1, 1)]
         rows.append((factor.input, factor.detail, *counts, *np.exp([best.params[at], *limits])))
     return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _two_by_two(design: Design, frame: pd.DataFrame, target: Target, factor: Factor) -> list[float]:
+    column = read_column(frame, factor.input, design.encodings[factor.input])
+    totals = [column.totals(target.row_weights * each) for each in (1, target.happened)]
+    if factor.shape == "missing":
+        sides = [~column.known, column.known]
+    elif factor.shape in ("band", "level") or design.kinds.get(factor.input) == "flag":
+        bands = [design.terms[at - 1].factors[0] for at in design.columns_of(factor.input)]
+        in_any = np.any([column.shaped(each) > 0 for each in bands if each.shape != "missing"], axis=0)
+        sides = [column.shaped(factor) > 0, column.known & ~in_any]
+    else:
+        return [*(round(total.sum()) for total in totals), math.nan, math.nan]
+    return [round(total @ side) for side in sides for total in totals]
 
 
 def univariable_odds_ratios(

@@ -37,6 +37,8 @@ class Factor(BaseModel):
     centre: float = 0.0
     # The factor's mean in training: the typical patient's, and that of one whose value is unknown.
     mean: float = 0.0
+    # The fewest people who set it apart: those with it, those without, or those of its reference band.
+    people: int = 0
 
     @property
     def detail(self) -> str:
@@ -56,6 +58,10 @@ class Term(BaseModel):
 
     factors: list[Factor]
     coefficient: float = 0.0
+
+    @property
+    def people(self) -> int:
+        return min(factor.people for factor in self.factors)
 
     @property
     def name(self) -> str:
@@ -122,4 +128,7 @@ def coefficient_table(model: Model) -> pd.DataFrame:
     table = pd.DataFrame(rows, columns=["term", "input", "detail", "estimate"])
     table["se"] = np.sqrt([max(row[-1], 0) for row in model.covariance]) if model.covariance else np.nan
     table["offset"] = table["input"].isin(model.offsets)
+    # A paper's coefficients say nothing of the people here.
+    people = [model.patients if model.learner == "published" else term.people for term in model.terms]
+    table["people"] = [math.inf, *people, *[math.inf] * (model.log_scale is not None)]
     return table

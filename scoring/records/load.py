@@ -71,7 +71,7 @@ def load_records(
     as_of = as_of or default_as_of(con, settings.complete_to)
 
     build_places(con)
-    notices = identify_people(con, files, as_of)
+    clashes = identify_people(con, files, as_of)
     [(unborn,)] = con.execute("SELECT count(*) FROM work_people WHERE NOT born").fetchall()
     cuts = {"patients": events.Cut(later=unborn)}
     for table in events.KEPT:
@@ -94,8 +94,7 @@ def load_records(
         name for name, rows in EVIDENCE.items() if con.execute(f"SELECT 1 FROM {rows} LIMIT 1").fetchall()
     }
     set_aside = scratch / "set-aside.csv"
-    notices += guesses + _gaps(con)
-    notices += [
+    notices = guesses + [
         f"{name} is not read: its name matches no table."
         for name in visible_files(folder)
         if is_data(name) and name not in used and "/" not in name
@@ -108,6 +107,7 @@ def load_records(
         activity=activity,
         stopped=stopped,
         notices=notices,
+        counts=clashes | _gaps(con),
     )
     _drop_working_tables(con)
     con.execute(f"SET memory_limit = '{MEMORY_LIMIT_AFTERWARDS}'")
@@ -138,7 +138,7 @@ def _release(con: duckdb.DuckDBPyConnection, files: list[ReadFile], table: str) 
             con.execute(f"DROP TABLE staged_{file.number}")
 
 
-def _gaps(con: duckdb.DuckDBPyConnection) -> list[str]:
+def _gaps(con: duckdb.DuckDBPyConnection) -> dict[str, int]:
     gaps = {
         "People with no birth date or age": "people WHERE birth_date IS NULL",
         "People whose sex is not known": "people WHERE sex IS NULL",
@@ -149,7 +149,7 @@ def _gaps(con: duckdb.DuckDBPyConnection) -> list[str]:
     counts = {
         what: con.execute(f"SELECT count(*) FROM {rows}").fetchall()[0][0] for what, rows in gaps.items()
     }
-    return [f"{what}: {count:,}." for what, count in counts.items() if count]
+    return {what: count for what, count in counts.items() if count}
 
 
 def _drop_working_tables(con: duckdb.DuckDBPyConnection) -> None:

@@ -12,8 +12,8 @@ from scoring.reading.tables import PERSONAL
 DETAILS = [column.name for column in PERSONAL if column.name not in ("death_date", "opted_out")]
 
 
-def identify_people(con: duckdb.DuckDBPyConnection, files: list[ReadFile], as_of: date) -> list[str]:
-    """Make work_people: everyone, with `person` NULL for those not yet born. Returns notices."""
+def identify_people(con: duckdb.DuckDBPyConnection, files: list[ReadFile], as_of: date) -> dict[str, int]:
+    """Make work_people: everyone, with `person` NULL for those not yet born. Returns counts to report."""
     listed = any(file.table == "patients" for file in files)
     on_encounters = {name for file in files if file.table == "encounters" for name in file.headers}
     so_far = f"start < DATE '{as_of}' + 1"
@@ -37,7 +37,7 @@ def identify_people(con: duckdb.DuckDBPyConnection, files: list[ReadFile], as_of
     short_years = any(file.short_birth_years for file in files)
     con.execute(f"""CREATE TABLE work_seen AS SELECT patient_id, min(start)::DATE AS first_seen {columns}
         FROM read_encounters WHERE {bool(carried or short_years or not listed)} GROUP BY patient_id""")
-    notices = _merge_patient_rows(con, files) if listed else []
+    clashes = _merge_patient_rows(con, files) if listed else {}
     if not listed:
         con.execute(f"""CREATE TABLE work_patients AS FROM read_patients UNION ALL BY NAME (
             SELECT patient_id, min(day) AS first_seen FROM (
@@ -71,10 +71,10 @@ def identify_people(con: duckdb.DuckDBPyConnection, files: list[ReadFile], as_of
             FROM work_patients p LEFT JOIN work_seen s USING (patient_id)))""")
     for column in ("region", "ethnicity"):
         unify_case(con, "work_people", column)
-    return notices
+    return clashes
 
 
-def _merge_patient_rows(con: duckdb.DuckDBPyConnection, files: list[ReadFile]) -> list[str]:
+def _merge_patient_rows(con: duckdb.DuckDBPyConnection, files: list[ReadFile]) -> dict[str, int]:
     """Of several rows for one patient, the file that sorts last wins; any death or opt-out stands."""
     con.execute("""CREATE TABLE work_repeated AS FROM read_patients
         WHERE patient_id IN (SELECT patient_id FROM read_patients GROUP BY ALL HAVING count(*) > 1)""")
@@ -87,14 +87,11 @@ def _merge_patient_rows(con: duckdb.DuckDBPyConnection, files: list[ReadFile]) -
         SELECT min(file) AS file FROM work_repeated GROUP BY patient_id
         HAVING min(birth_date) <> max(birth_date) OR min(sex) <> max(sex))""").fetchall()
     if not clashes:
-        return []
-    message = (
-        f"{files[number].source.name}, column patient_id: {clashes:,} ids are on several rows that disagree "
-        "on birth date or sex. Check that each id belongs to one person."
-    )
+        return {}
+    what = f"{files[number].source.name}, column patient_id: ids whose rows disagree on birth date or sex"
     if people > 1 and too_many(clashes, people):
-        raise InputError(message)
-    return [message]
+        raise InputError(f"{what}: {clashes:,}. Check that each id belongs to one person.")
+    return {what: clashes}
 
 
 def build_registrations(con: duckdb.DuckDBPyConnection, given: bool, as_of: date) -> None:

@@ -59,3 +59,5 @@ class Quality(BaseModel):
     activity: list[Activity] = []
     stopped: list[StoppedFeed] = []
     notices: list[str] = []
+    # Notices that count people, kept apart so that the dashboard can apply the small-number rule.
+    counts: dict[str, int] = {}

@@ -49,7 +49,8 @@ def ranked_odds_ratios(fitted: Fitted) -> list[Analysis]:
     if fitted.model.covariance:
         table["Low"], table["High"] = (np.exp(terms["estimate"] + z * terms["se"]) for z in (-Z95, Z95))
         chart = odds_ratio_forest("Odds ratio", "Low", "High")
-    return [tabulate("odds_ratios", "Odds ratios, ranked", reading, table, chart=chart)]
+    fewest = list(terms["people"])
+    return [tabulate("odds_ratios", "Odds ratios, ranked", reading, table, chart=chart, fewest=fewest)]
 
 
 def odds_ratio_forest(value: str, low: str, high: str) -> Chart:

@@ -8,7 +8,7 @@ import pandas as pd
 from scoring.fitting.develop import Fitted
 from scoring.fitting.folds import stratified_folds
 from scoring.learners.fit import fit
-from scoring.learners.odds_ratios import odds_ratios, univariable_odds_ratios
+from scoring.learners.odds_ratios import COUNTS, odds_ratios, univariable_odds_ratios
 from scoring.learners.target import Target
 from scoring.models.predict import predict
 from scoring.models.spec import Spec
@@ -22,6 +22,7 @@ from scoring.workspace.cutoffs import Cutoff
 RATIO = ["odds_ratio", "low", "high"]
 UNIVARIABLE = ["Univariable odds ratio", "Univariable low", "Univariable high"]
 MULTIVARIABLE = ["Multivariable odds ratio", "Multivariable low", "Multivariable high"]
+TWO_BY_TWO = ["People", "Events", "Reference people", "Reference events"]
 BINS = 25
 
 
@@ -43,16 +44,17 @@ def odds_ratio_table(fitted: Fitted) -> list[Analysis]:
     table = univariable(spec, frame, target, kinds).merge(adjusted, how="left", on=["input", "detail"])
     terms = zip(table["input"], table["detail"], strict=True)
     table["Input"] = [term_label(fitted.cohort.source, *term) for term in terms]
-    table = table.rename(columns={"patients": "People", "events": "Events"})
+    table = table.rename(columns=dict(zip(COUNTS, TWO_BY_TWO, strict=True)))
     return [
         tabulate(
             "odds_ratio_table",
             "Odds ratios, alone and together",
             "Each band against its reference band, with profile-likelihood intervals. "
             f"Inputs that were not selected have no multivariable figure.{note}",
-            table[["Input", "People", "Events", *UNIVARIABLE, *MULTIVARIABLE]],
+            table[["Input", *TWO_BY_TWO, *UNIVARIABLE, *MULTIVARIABLE]],
             chart=odds_ratio_forest(*(MULTIVARIABLE if len(adjusted) else UNIVARIABLE)),
-            counts=["People", "Events"],
+            counts=TWO_BY_TWO,
+            odds_ratios={UNIVARIABLE[0]: TWO_BY_TWO},
         )
     ]
 

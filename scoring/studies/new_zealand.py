@@ -125,7 +125,7 @@ def _forest(key: str, title: str, reading: str, terms: pd.DataFrame, label: str)
         "High": estimate + margin,
     }
     chart = Chart(kind="forest", label=label, value="Coefficient", low="Low", high="High", reference=0)
-    return tabulate(key, title, reading, pd.DataFrame(table), chart=chart)
+    return tabulate(key, title, reading, pd.DataFrame(table), chart=chart, fewest=list(terms["people"]))
 
 
 def _alternative_spec(fitted: Fitted, alternative: Alternative) -> Spec:

@@ -33,3 +33,7 @@ class Analysis(BaseModel):
     # Small-number control rounds the first and works the second out again.
     counts: list[str] = []
     rates: dict[str, tuple[list[str], list[str]]] = {}
+    # So is each crude odds ratio, with the two columns after it, from its band and reference counts.
+    odds_ratios: dict[str, list[str]] = {}
+    # For a table with no counts: the fewest people behind each row. With neither, every figure is hidden.
+    fewest: list[int] = []

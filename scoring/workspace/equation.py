@@ -25,7 +25,7 @@ SUM = (
 class Equation(NamedTuple):
     title: str
     formula: str
-    # Columns term, estimate and se.
+    # Columns term, estimate, se, and the fewest people that the term rests on.
     terms: pd.DataFrame
 
 
@@ -62,7 +62,7 @@ def _formula(model: Model) -> str:
 
 
 def _terms(model: Model, labels: dict[str, str]) -> pd.DataFrame:
-    table = coefficient_table(model)[["term", "estimate", "se"]]
+    table = coefficient_table(model)[["term", "estimate", "se", "people"]]
     table.loc[1 : len(model.terms), "term"] = [
         " × ".join(": ".join(filter(None, [labels.get(f.input, f.input), f.detail])) for f in term.factors)
         for term in model.terms

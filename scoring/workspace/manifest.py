@@ -1,4 +1,4 @@
-"""What a run says about itself. It holds no patient data."""
+"""What a run says about itself. It holds no patient data, and its notices no count of people."""
 
 from datetime import date, datetime
 from typing import Literal
@@ -117,6 +117,8 @@ class Manifest(BaseModel):
     models: dict[str, ModelEntry] = {}
     # Why each remaining model did not run.
     refused: dict[str, str] = {}
+    # The events and people that a reason gives, for the dashboard to put under the small-number rule.
+    too_few_events: dict[str, tuple[int, int]] = {}
     inputs: dict[str, InputInfo] = {}
     feeds: dict[str, FeedInfo] = {}
     provides: list[str] = []

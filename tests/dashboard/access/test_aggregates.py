@@ -7,6 +7,7 @@ from dashboard import exhibits
 from dashboard.access import performance, places
 from dashboard.access.quality import data_quality
 from dashboard.viewer import Viewer
+from scoring.pipeline.ready_table import publish_table
 from tests.dashboard.figures import HOSTILE, publish, scores, seen_by
 
 
@@ -77,6 +78,29 @@ def test_everyone_is_the_sum_of_the_regions_rounded_cells(run):
     table = places.export(seen_by("manager", run))
     counts = table.set_index("by")[["scored", "listed_top-5", "listed_top-20", "validated", "observed"]]
     assert counts.loc["all"].tolist() == counts.loc["region"].sum().tolist()
+
+
+def test_so_is_everyone_in_the_cutoff_explorer(run):
+    everyone, regions = (
+        performance.cutoffs(seen_by("manager", run), by).groupby("cutoff")[["listed", "hits"]].sum()
+        for by in ("all", "region")
+    )
+    shown = ["top-5", "top-10", "top-15", "top-20", "top-30", "top-50"]
+    assert everyone.loc[shown].equals(regions.loc[shown])
+
+
+def test_an_equation_hides_the_coefficients_that_rest_on_a_few_people(tmp_path):
+    table = scores(1500)[["patient_id", "risk", "outcome"]].rename(columns={"risk": "frailty"})
+    table = table.assign(rare=table.index % 250 == 0, common=table.index % 100 == 0)
+    table.to_csv(tmp_path / "inputs.csv", index=False)
+    run = publish_table(tmp_path / "inputs.csv", "outcome", tmp_path / "workspace", "admission", None, None)
+
+    def hidden_from(role, **grants):
+        equation = exhibits.about(seen_by(role, run, **grants))[-1].table
+        return [term for term, *figures in zip(*equation.values(), strict=True) if "hidden" in figures]
+
+    assert hidden_from("manager") == ["Rare: True"]
+    assert hidden_from("gp", all_patients=True) == []
 
 
 def test_a_sensitivity_that_would_tell_of_a_few_missed_is_hidden(tmp_path):

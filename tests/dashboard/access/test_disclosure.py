@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from statsmodels.stats.contingency_tables import Table2x2
 
 from dashboard.access.analyses import controlled
 from dashboard.access.disclosure import Disclosure
@@ -34,33 +35,11 @@ def test_merged_steps_hold_everyone_and_no_small_cell(cells):
 
 
 @pytest.mark.parametrize(
-    ("sentence", "shown"),
-    [
-        ("3 of 1,234 people had the outcome", "7 or fewer of about 1,235 people had the outcome"),
-        ("39 of 1,002 visits had the outcome", "about 40 of about 1,000 visits had the outcome"),
-        ("Only 4 events in 12 months, to 2018-12-31.", "Only 7 or fewer events in 12 months, to 2018-12-31."),
-        ("People whose sex is not known: 2.", "People whose sex is not known: 7 or fewer."),
-        ("Unheard-of wording (3), in 1234.", "Unheard-of wording (7 or fewer), in about 1,235."),
-        ("61 of 64 people had the outcome", "all but 7 or fewer of about 65 people had the outcome"),
-        ("It has 24 months, and under 200 events.", "It has 24 months, and under 200 events."),
-    ],
+    ("people", "of", "words"),
+    [(0, 64, "7 or fewer"), (61, 64, "all but 7 or fewer"), (1951, 9000, "about 1,950")],
 )
-def test_counts_in_a_notice_are_controlled(sentence, shown):
-    assert RULE.text(sentence) == shown
-
-
-@pytest.mark.parametrize(
-    "sentence",
-    [
-        "It needs 36 months of history (12 of inputs, then 24 of outcomes); the tables hold 24, "
-        "from 2017-01-01 to 2018-12-31.",
-        "Practice 3 has sent almost no GP visits since 2024-03-01, so risks there may be too low.",
-        "ICD-10: 12% of rows in visits_2.csv have a code that no list recognises.",
-        "It needs “Aged 1 or more”, and at least 50 events.",
-    ],
-)
-def test_dates_spans_limits_and_names_in_a_notice_are_left_alone(sentence):
-    assert RULE.text(sentence) == sentence
+def test_a_count_in_a_sentence_is_controlled(people, of, words):
+    assert RULE.in_words(people, of) == words
 
 
 @pytest.mark.parametrize(
@@ -107,3 +86,29 @@ def test_a_few_true_positives_hide_the_rate_but_not_the_auc_of_many_events():
         ["many events", 0.7, "hidden", "hidden", 95],
         ["few events", *["hidden"] * 4],
     ]
+
+
+@pytest.mark.parametrize(("fewest", "shown"), [([7, 8], ["hidden", 1.23]), ([], ["hidden", "hidden"])])
+def test_a_coefficient_is_shown_only_if_known_to_rest_on_enough_people(fewest, shown):
+    rows = [["rare", 2.5], ["common", 1.23456]]
+    analysis = Analysis(key="k", title="t", reading="r", columns=["Input", "Ratio"], rows=rows, fewest=fewest)
+    assert [ratio for _, ratio in controlled(RULE, analysis).rows] == shown
+
+
+def test_a_crude_odds_ratio_comes_from_rounded_cells_and_is_hidden_with_any_of_the_four():
+    counts = ["People", "Events", "Reference people", "Reference events"]
+    tables = [[103, 22, 998, 101], [103, 22, 998, 3], [103, 99, 998, 101], [1101, 123, None, None]]
+    analysis = Analysis(
+        key="k",
+        title="t",
+        reading="r",
+        columns=["Input", *counts, "Crude", "Crude low", "Crude high", "Adjusted"],
+        rows=[["band", *each, 2.412, 1.411, 3.974, 2.376] for each in tables],
+        counts=counts,
+        odds_ratios={"Crude": counts},
+    )
+    common, small_reference, nearly_all, number = (row[5:] for row in controlled(RULE, analysis).rows)
+    oracle = Table2x2([[20, 85], [100, 900]])
+    assert common == pytest.approx([oracle.oddsratio, *oracle.oddsratio_confint(), 2.4])
+    assert small_reference == nearly_all == ["hidden"] * 4
+    assert number == [2.4, 1.4, 4.0, 2.4]

@@ -14,14 +14,16 @@ from scoring.workspace.run import live_run
 def report(this_month, tmp_path_factory):
     """The simulated extract's report, with some small counts and a practice that has gone quiet."""
     live = live_run(this_month)
-    run = replace(live, folder=tmp_path_factory.mktemp("quality"))
+    refusal = {"refused": {"rare": "3 of 1,951 people"}, "too_few_events": {"rare": (3, 1951)}}
+    manifest = live.manifest.model_copy(update=refusal)
+    run = replace(live, folder=tmp_path_factory.mktemp("quality"), manifest=manifest)
     content = live.quality()
     quiet = [each for each in content["activity"] if each["by"] == "practice"][-1]
     quiet["counts"][-2:] = [3, 0]
     content["stopped"] = [
         {"by": "practice", "unit": quiet["unit"], "feed": "gp", "since": content["months"][-2]}
     ]
-    content["notices"] = ["People whose sex is not known: 2."]
+    content["counts"] = {"People whose sex is not known": 2}
     content["problems"] = [
         {
             "file": "a.csv",
@@ -48,6 +50,7 @@ def report(this_month, tmp_path_factory):
 def test_small_counts_and_rare_codes_are_hidden(report):
     assert charts.problems(report.problems).table["Rows"] == ["hidden"]
     assert "People whose sex is not known: 7 or fewer." in report.notices
+    assert report.refused == {"rare": "Too few events: 7 or fewer of about 1,950 people."}
     codes = charts.unknown_codes(report.codes).table
     assert (codes["Share"], codes["Commonest"]) == (["4.0%"], ["XaXYZ"])
     assert not np.nansum(report.activity.to_numpy() % 5)

@@ -16,8 +16,8 @@ def run(tmp_path):
 
 def test_a_stopped_feed_leads_the_notices_and_follows_its_patients_to_their_page(run):
     manifest = run.manifest.model_copy(update={"notices": [STOPPED]})
-    entry = run.entry("risk").model_copy(update={"origin": "records", "notices": ["3 people have no age."]})
-    assert notices(manifest, entry) == [STOPPED, "7 or fewer people have no age."]
+    entry = run.entry("risk").model_copy(update={"origin": "records", "notices": ["Small sample."]})
+    assert notices(manifest, entry) == [STOPPED, "Small sample."]
     assert patient_cautions(manifest, entry, {"practice": "A", "hospitals": ["H"]}) == [STOPPED]
     assert patient_cautions(manifest, entry, {"practice": "A", "hospitals": None}) == []
 
