@@ -3,13 +3,15 @@
 import json
 import sqlite3
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
 
-from dashboard.viewer import Viewer
+from dashboard.viewer import CLINICAL_ROLES, Viewer
 from scoring.workspace.database import database
 
 SAME_LOOK = timedelta(minutes=1)
+ABOUT_ACCOUNTS = ("sign-in", "sign-in refused", "account changed", "page refused")
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,8 @@ class Event:
     action: str
     detail: str
     patients: int
-    # The id, when the event is about one patient who has not been erased since.
-    patient_id: str | None
+    # Less those erased since. An administrator gets none.
+    patient_ids: tuple[str, ...] = ()
 
 
 def record(viewer: Viewer, action: str, detail: str = "", patient_ids: Iterable[str] = ()) -> None:
@@ -84,8 +86,35 @@ def _numbered(connection: sqlite3.Connection, patient_ids: Iterable[str]) -> str
 
 
 def find_events(viewer: Viewer, search: Search, limit: int | None = None) -> list[Event]:
-    """Newest first. Days are in UTC."""
+    """For an administrator, who may ask who saw a patient but has no right to any.
+
+    So no patient is named, and no detail says which list they were on or what was decided about them.
+    """
     viewer.require("admin")
+    return [
+        event
+        if event.role not in CLINICAL_ROLES or event.action in ABOUT_ACCOUNTS
+        else replace(event, detail="")
+        for event in _events(viewer.workspace, search, limit)
+    ]
+
+
+def events_in_full(workspace: Path, search: Search) -> list[Event]:
+    """For the command line, whose user can read every patient anyway."""
+    events = _events(workspace, search, None)
+    with database(workspace) as connection:
+        named = (
+            "SELECT patient_id FROM audit_log, json_each(patients) JOIN audit_patients ON number = value "
+            "WHERE audit_log.id = ? ORDER BY 1"
+        )
+        return [
+            replace(event, patient_ids=tuple(row[0] for row in connection.execute(named, (event.id,))))
+            for event in events
+        ]
+
+
+def _events(workspace: Path, search: Search, limit: int | None) -> list[Event]:
+    """Newest first. Days are in UTC."""
     conditions = {
         "at >= ?": search.first_day and f"{search.first_day}T00",
         "at < ?": search.last_day and f"{search.last_day}T24",
@@ -95,27 +124,13 @@ def find_events(viewer: Viewer, search: Search, limit: int | None = None) -> lis
         "(SELECT ',' || number || ',' FROM audit_patients WHERE patient_id = ?))": search.patient_id,
     }
     given = {condition: value for condition, value in conditions.items() if value}
-    with database(viewer.workspace) as connection:
+    with database(workspace) as connection:
         rows = connection.execute(
-            "SELECT id, at, username, role, action, detail, json_array_length(patients), "
-            "(SELECT patient_id FROM audit_patients "
-            " WHERE number = json_extract(patients, '$[0]') AND json_array_length(patients) = 1) "
+            "SELECT id, at, username, role, action, detail, json_array_length(patients) "
             f"FROM audit_log WHERE {' AND '.join(given) or 'true'} ORDER BY id DESC LIMIT ?",
             (*given.values(), limit or -1),
         )
         return [Event(*row) for row in rows]
-
-
-def patients_in(viewer: Viewer, event_id: int) -> list[str]:
-    """The ids behind one event, less those erased since."""
-    viewer.require("admin")
-    with database(viewer.workspace) as connection:
-        rows = connection.execute(
-            "SELECT patient_id FROM audit_log, json_each(patients) JOIN audit_patients ON number = value "
-            "WHERE audit_log.id = ? ORDER BY 1",
-            (event_id,),
-        )
-        return [patient_id for (patient_id,) in rows]
 
 
 def recorded_actions(viewer: Viewer) -> list[str]:

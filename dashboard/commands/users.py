@@ -110,6 +110,26 @@ def enable(username: str, workspace: WorkspaceOption = DEFAULT_WORKSPACE) -> Non
     set_enabled(_admin(workspace), username, True)
 
 
+@users.command("audit")
+def print_audit_log(
+    username: Annotated[str | None, typer.Option(help="Only what this account did.")] = None,
+    patient: Annotated[str | None, typer.Option(help="Only the events about this patient id.")] = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+) -> None:
+    """Print the audit log as CSV, with the patient ids and details that administrators are not shown."""
+    from dashboard import audit
+    from scoring.workspace.spreadsheet import write_csv
+
+    admin = _admin(workspace)
+    events = audit.events_in_full(workspace, audit.Search(username=username, patient_id=patient))
+    audit.record(admin, "export", f"audit log in full, {len(events)} events")
+    write_csv(
+        sys.stdout,
+        ["event", "at", "username", "role", "action", "detail", "patient_ids"],
+        ([e.id, e.at, e.username, e.role, e.action, e.detail, ";".join(e.patient_ids)] for e in events),
+    )
+
+
 def _admin(workspace: Path) -> Viewer:
     from dashboard.accounts.manage import command_line
 

@@ -37,8 +37,7 @@ def show() -> None:
         export_menu(admin, "audit-log", asked)
     search = _search(asked)
     events = audit.find_events(admin, search, MOST_SHOWN)
-    # What was typed is recorded only once it is known to be a patient's id.
-    audit.record(admin, "audit log view", "", [search.patient_id] if search.patient_id and events else [])
+    audit.record(admin, "audit log view", "", _asked_about(search, events))
     if not events:
         st.info("No recorded event matches.")
         return
@@ -48,19 +47,23 @@ def show() -> None:
         height="auto" if len(events) < 13 else 450,
         alt="Events, newest first",
     )
+    st.caption("Patients are counted, not named. To see who looked at one, enter their id.")
     if len(events) == MOST_SHOWN:
         st.caption(f"The newest {MOST_SHOWN} events. Narrow the search, or export them all.")
-    if event_id := st.number_input("Show the patients in event", 1, 2**53 - 1, None, width=220):
-        patient_ids = audit.patients_in(admin, event_id)
-        audit.record(admin, "audit event view", f"event {event_id}", patient_ids)
-        st.text(", ".join(patient_ids) or "No patient is on record for this event.")
 
 
 @exporter("audit-log")
 def export_events(admin: Viewer, asked: Mapping[str, Any]) -> Export:
-    events = audit.find_events(admin, _search(asked))
-    patient_ids = [event.patient_id for event in events if event.patient_id]
-    return Export("Audit log", _table(events, _names(admin)), patient_ids, f"{len(events)} events")
+    search = _search(asked)
+    events = audit.find_events(admin, search)
+    about = _asked_about(search, events)
+    notes = [f"Events that concern patient {patient_id}." for patient_id in about]
+    return Export("Audit log", _table(events, _names(admin)), about, f"{len(events)} events", notes)
+
+
+def _asked_about(search: audit.Search, events: list[audit.Event]) -> list[str]:
+    """What was typed is recorded only once it is known to be a patient's id."""
+    return [search.patient_id] if search.patient_id and events else []
 
 
 def _search(asked: Mapping[str, Any]) -> audit.Search:
@@ -84,7 +87,7 @@ def _table(events: list[audit.Event], names: Mapping[str, str]) -> pd.DataFrame:
             event.role,
             event.action,
             event.detail,
-            event.patient_id or {0: "", 1: "erased"}.get(event.patients, f"{event.patients:,} patients"),
+            f"{event.patients:,}" if event.patients else "",
         )
         for event in events
     ]

@@ -61,9 +61,8 @@ def ids_in(content):
 
 
 def on_record(server, account, action=None):
-    admin = manage.command_line(server.workspace)
-    events = audit.find_events(admin, audit.Search(username=account.username, action=action))
-    return {patient_id for event in events for patient_id in audit.patients_in(admin, event.id)}
+    events = audit.events_in_full(server.workspace, audit.Search(username=account.username, action=action))
+    return {patient_id for event in events for patient_id in event.patient_ids}
 
 
 def typed(drawing, label, text):
@@ -177,5 +176,5 @@ def test_a_revoked_user_gets_nothing_from_an_open_page_a_link_or_a_cookie(server
 def test_the_log_holds_no_names_or_search_text(server):
     with open_stream(server, server.cookies(account_of(server, "gp"))) as stream:
         assert ids_in(draw(stream, widgets=typed(draw(stream), "Search", "planted")))
-    events = audit.find_events(manage.command_line(server.workspace), audit.Search())
+    events = audit.events_in_full(server.workspace, audit.Search())
     assert not re.search(r"planted|S0\d{6}", " ".join(event.detail for event in events) + server.log())

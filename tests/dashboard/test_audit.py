@@ -51,6 +51,17 @@ def test_a_patients_trail_has_every_list_that_showed_them_and_nobody_elses(gp, a
     assert actions(admin, patient_id="123") == actions(admin, patient_id="' OR 1 --") == []
 
 
+def test_an_administrator_learns_who_saw_a_patient_and_nothing_about_the_patient(gp, admin):
+    audit.record(gp, "sign-in", "password")
+    audit.record(gp, "list view", "mortality top-5", ["ZZ-1", "ZZ-2"])
+    audit.record(gp, "review", "care_plan", ["ZZ-1"])
+    audit.record(gp, "patient marked", "opted_out", ["ZZ-1"])
+    assert [event.username for event in audit.find_events(admin, Search(patient_id="ZZ-1"))] == ["ngata"] * 3
+    events = audit.find_events(admin, Search())
+    assert [event.detail for event in events] == ["", "", "", "password"]
+    assert "ZZ" not in repr(events)
+
+
 def test_search_by_person_action_and_day(gp, admin):
     audit.record(gp, "list view")
     audit.record(admin, "export")
@@ -71,10 +82,11 @@ def test_a_redrawn_view_is_one_look_but_another_patient_or_export_is_not(gp, adm
     assert actions(admin)[0] == "patient view"
 
 
-def test_forgetting_a_patient_keeps_the_events_but_not_who_they_were_about(gp, admin):
+def test_forgetting_a_patient_keeps_the_events_but_not_who_they_were_about(gp):
     audit.record(gp, "list view", "", ["stays", "ZZ-erased-42"])
     audit.record(gp, "patient view", "", ["ZZ-erased-42"])
     forget(gp.workspace, "ZZ-erased-42")
     audit.record(gp, "export", "", ["newcomer"])
-    assert [audit.patients_in(admin, event) for event in (1, 2, 3)] == [["stays"], [], ["newcomer"]]
+    events = audit.events_in_full(gp.workspace, Search())
+    assert [event.patient_ids for event in events] == [("newcomer",), (), ("stays",)]
     assert not any(b"ZZ-erased-42" in path.read_bytes() for path in gp.workspace.glob("*.sqlite*"))

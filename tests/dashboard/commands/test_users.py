@@ -1,7 +1,9 @@
 import pytest
 from typer.testing import CliRunner
 
+from dashboard import audit
 from dashboard.commands.users import users
+from dashboard.viewer import Viewer
 from scoring.errors import InputError
 
 
@@ -20,6 +22,14 @@ def test_an_account_from_joining_to_leaving(tmp_path):
     run(tmp_path, "change", "ngata", "--role", "manager")
     run(tmp_path, "disable", "ngata")
     assert run(tmp_path, "list")[1] == "ngata,'=Dr Ngata,manager,,,False,,disabled"
+
+
+def test_the_command_line_tells_which_patients_an_account_saw(tmp_path):
+    for username in ("curious", "other"):
+        audit.record(Viewer(tmp_path, username, username, "gp"), "list view", "top-5", ["007", username])
+    _, event = run(tmp_path, "audit", "--username", "curious")
+    assert event.endswith(",curious,gp,list view,top-5,007;curious")
+    assert ",command line,admin,export," in run(tmp_path, "audit")[1]
 
 
 def test_a_mistyped_workspace_or_username_is_refused(tmp_path):
