@@ -4,6 +4,7 @@ from datetime import date
 
 import streamlit as st
 
+from dashboard.access.published import was_withdrawn
 from dashboard.context import begin_script_run, current_viewer
 from dashboard.markdown import escape
 from dashboard.navigation import MENUS, PAGES, streamlit_page
@@ -21,7 +22,11 @@ def show(site: Site) -> None:
     if run:
         st.container(key="run-status").markdown(run_status(run.manifest, date.today()))
     if run or not PAGES[page.url_path or MENUS[role][0]].needs_run:
-        page.run()
+        try:
+            page.run()
+        finally:
+            if was_withdrawn(run):  # Its files went while the page was reading them.
+                st.rerun()
     else:
         _show_nothing_published(site, shows_commands=role == "analyst")
 

@@ -9,6 +9,11 @@ def published_run(workspace: Path) -> Run | None:
     return live_run(workspace)
 
 
+def was_withdrawn(run: Run | None) -> bool:
+    """An open tab can outlast the run that it was drawn from."""
+    return bool(run and run.pruned and run != live_run(run.workspace))
+
+
 def is_simulated(run: Run) -> bool:
     """A scores file loaded beside simulated records may be about real people."""
     manifest = run.manifest
