@@ -39,6 +39,11 @@ class OpenIdSettings(BaseModel):
 
     _check_issuer = field_validator("issuer")(_encrypted)
 
+    @field_validator("scopes")
+    @classmethod
+    def _asking_for_an_id_token(cls, scopes: str) -> str:
+        return " ".join(dict.fromkeys(["openid", *scopes.split()]))
+
 
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid")

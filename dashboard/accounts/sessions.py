@@ -17,6 +17,7 @@ from scoring.workspace.database import database
 LONGEST_SECONDS = 12 * 3600
 # Noting every click would put a disk write behind each one.
 ACTIVITY_STEP_SECONDS = 30
+WARNING_SECONDS = 300
 
 
 def demo_is_open(site: Site) -> bool:
@@ -71,6 +72,18 @@ def viewer_for(site: Site, token: str | None, *, active: bool = False) -> Viewer
         with database(site.workspace, write=True) as connection:
             connection.execute("UPDATE sessions SET last_active = ? WHERE digest = ?", (now, digest(token)))
     return store.viewer_from(site.workspace, row)
+
+
+def ending_soon(site: Site, token: str) -> str:
+    """What to tell someone whose session is about to end, and take any unsaved note with it."""
+    with database(site.workspace) as connection:
+        row = connection.execute("SELECT * FROM sessions WHERE digest = ?", (digest(token),)).fetchone()
+    now, idle_seconds = time.time(), site.settings.idle_minutes * 60
+    if row and now - row["started"] > LONGEST_SECONDS - WARNING_SECONDS:
+        return "Your session is about to reach its time limit. Save your work, then sign in again."
+    if row and now - row["last_active"] > max(idle_seconds - WARNING_SECONDS, idle_seconds / 2):
+        return "You are about to be signed out, losing anything unsaved. Click or press a key to stay."
+    return ""
 
 
 def end_session(site: Site, token: str) -> None:

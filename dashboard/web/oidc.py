@@ -1,6 +1,8 @@
 """Signing in through the organisation's OpenID Connect provider: the code flow, with PKCE and a nonce."""
 
 import logging
+import math
+import time
 from typing import Any
 
 from authlib.integrations.starlette_client import OAuth
@@ -21,6 +23,7 @@ from scoring.errors import InputError
 
 CALLBACK = "/signin/oidc/callback"
 SECONDS_TO_SIGN_IN = 600
+CLOCK_SKEW = 120
 
 log = logging.getLogger(__name__)
 
@@ -35,9 +38,10 @@ def oidc_routes(site: Site, settings: OpenIdSettings) -> list[Route]:
     )
 
     async def leave(request: Request) -> Response:
-        request.session["next"] = request.query_params.get("next", "/")
+        request.session.update(next=request.query_params.get("next", "/"), left_at=time.time())
         try:
-            return await provider.authorize_redirect(request, site.url + CALLBACK)
+            # The provider's own session outlives ours, and would let in whoever next sits at this browser.
+            return await provider.authorize_redirect(request, site.url + CALLBACK, prompt="login", max_age=0)
         except Exception:
             log.exception("The OpenID Connect provider could not be reached.")
             problem = "Your organisation's sign-in service cannot be reached. Try again shortly."
@@ -45,11 +49,14 @@ def oidc_routes(site: Site, settings: OpenIdSettings) -> list[Route]:
 
     async def verified_claims(request: Request) -> dict[str, Any]:
         expected = {
+            "sub": {"essential": True},
             "iss": {"essential": True, "values": [settings.issuer, f"{settings.issuer}/"]},
             "aud": {"essential": True, "values": [settings.client_id]},
         }
-        token = await provider.authorize_access_token(request, claims_options=expected)
+        token = await provider.authorize_access_token(request, claims_options=expected, leeway=CLOCK_SKEW)
         claims = dict(token["userinfo"])
+        if claims.get("auth_time", math.inf) < request.session["left_at"] - CLOCK_SKEW:
+            raise ValueError("The provider did not ask who is there.")
         # In the code flow, a provider may keep all but the subject out of the ID token.
         if "userinfo_endpoint" in provider.server_metadata:
             further = await provider.userinfo(token=token)

@@ -2,20 +2,24 @@
 
 import re
 from functools import cache
+from importlib.metadata import distribution, version
 from pathlib import Path
 from typing import Any
 
 import streamlit
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection, Request
-from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.responses import FileResponse, JSONResponse, RedirectResponse, Response
 
 from dashboard import audit
+from dashboard.accounts.sessions import ending_soon
 from dashboard.accounts.store import is_local
 from dashboard.accounts.tokens import digest
 from dashboard.navigation import MENUS, PAGES
 from dashboard.viewer import ROLES
 from dashboard.web.responses import render, session_token, signed_in, site_of, to_sign_in
+
+PLOTLY_ADDRESS = f"/static/plotly-{version('plotly')}.js"
 
 
 def page(request: Request) -> Response:
@@ -37,6 +41,7 @@ def page(request: Request) -> Response:
         role=ROLES[viewer.role],
         has_password=is_local(viewer.username),
         streamlit=_streamlit_tags(),
+        plotly=PLOTLY_ADDRESS,
     )
 
 
@@ -48,9 +53,16 @@ def render_watched(request: Request, template: str, **values: Any) -> Response:
 
 def session(request: Request) -> Response:
     """Asked every few seconds by each open tab, with POST if someone has used it since."""
-    if signed_in(request, active=request.method == "POST"):
-        return PlainTextResponse(session_mark(request))
-    return PlainTextResponse("", 401)
+    if not signed_in(request, active=request.method == "POST"):
+        return JSONResponse({}, 401)
+    warning = ending_soon(site_of(request), session_token(request))
+    return JSONResponse({"session": session_mark(request), "warning": warning})
+
+
+def plotly_script(_request: Request) -> Response:
+    """Its address names its version, so a browser need fetch it only once."""
+    script = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
+    return FileResponse(str(script), headers={"Cache-Control": "public, max-age=31536000, immutable"})
 
 
 def session_mark(connection: HTTPConnection) -> str:

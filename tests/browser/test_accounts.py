@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from dashboard import audit
 from dashboard.accounts import manage
+from scoring.workspace.database import database
 from tests.browser.harness import settle
 
 pytestmark = pytest.mark.browser
@@ -66,7 +67,8 @@ def test_signing_out_clears_every_tab_and_the_back_button_brings_nothing_back(se
     page.get_by_role("button", name="Export").click()
     with page.context.expect_page() as opened:
         page.get_by_role("link", name="Print").click()
-    expect(opened.value.get_by_text("NHI-4471")).to_be_visible()
+    expect(opened.value.get_by_text("patient view")).to_be_visible()
+    assert "NHI-4471" not in page.content() + opened.value.content()
 
     page.keyboard.press("Escape")
     page.get_by_role("button", name="Sign out").click()
@@ -80,6 +82,20 @@ def test_a_tab_that_cannot_reach_the_server_still_clears_when_idle(server, visit
     page.route("**/*", lambda route: route.abort())
     page.clock.set_fixed_time("2100-01-01")
     expect(page.locator("#root")).to_have_count(0)
+
+
+def test_an_idle_tab_is_warned_in_time_and_dictating_keeps_it_signed_in(server, visit):
+    account = server.account("admin")
+    page = visit(server, account)
+    with database(server.workspace, write=True) as connection:
+        connection.execute(
+            "UPDATE sessions SET last_active = last_active - 26 * 60 WHERE username = ?", (account.username,)
+        )
+    warning = page.get_by_role("alert").filter(has_text="signed out")
+    expect(warning).to_be_visible()
+    page.get_by_label("Username").fill("no key is pressed")
+    expect(warning).to_have_count(0)
+    expect(page.get_by_label("Username")).to_have_value("no key is pressed")
 
 
 def test_the_audit_page_finds_who_saw_a_patient(server, visit):

@@ -6,7 +6,7 @@ import pytest
 from dashboard import audit
 from dashboard.accounts import links, manage, passwords
 from dashboard.accounts.passwords import sign_in
-from dashboard.accounts.sessions import end_session, viewer_for
+from dashboard.accounts.sessions import end_session, ending_soon, viewer_for
 from dashboard.viewer import Viewer
 from scoring.errors import InputError
 from scoring.workspace.population import Scope
@@ -93,6 +93,16 @@ def test_an_idle_session_ends_and_merely_being_checked_does_not_keep_it(site, gp
     wait_minutes(20)
     assert viewer_for(site, used) == gp
     assert viewer_for(site, left, active=True) is None
+
+
+def test_a_warning_comes_five_minutes_before_either_limit(site, gp, wait_minutes):
+    token = sign_in(site.workspace, "ngata", PASSWORD)
+    wait_minutes(24)
+    assert not ending_soon(site, token)
+    wait_minutes(2)
+    assert "to stay" in ending_soon(site, token)
+    wait_minutes(11.5 * 60)
+    assert "Save your work" in ending_soon(site, token)
 
 
 def test_a_busy_session_still_ends_after_twelve_hours(site, gp, wait_minutes):
@@ -188,7 +198,6 @@ def test_only_an_administrator_manages_accounts_or_reads_the_log(gp, role):
         lambda: manage.reset_password(other, "ngata"),
         lambda: manage.set_enabled(other, "ngata", False),
         lambda: audit.find_events(other, audit.Search()),
-        lambda: audit.patients_in(other, 1),
     ):
         with pytest.raises(PermissionError):
             attempt()

@@ -5,6 +5,7 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 
 import httpx
 import pytest
+from joserfc import jwt
 from oidc_provider_mock import run_server_in_thread
 
 from dashboard.accounts import manage
@@ -19,6 +20,7 @@ SETTINGS = """
 issuer = "{issuer}"
 client_id = "riskboard"
 client_secret = "hush"
+scopes = "profile"
 roles = {{ doctors = "gp", board = "manager" }}
 """
 
@@ -44,6 +46,7 @@ def approve(provider, client, subject, changed=None, **claims):
     there = urlsplit(client.get("/signin/oidc", params={"next": "/performance?model=a"}).headers["location"])
     asked = parse_qs(there.query) | (changed or {})
     assert asked["code_challenge_method"] == ["S256"]
+    assert (asked["prompt"], asked["max_age"]) == (["login"], ["0"])
     return provider.post(f"{there.path}?{urlencode(asked, doseq=True)}", data={"sub": subject}).headers[
         "location"
     ]
@@ -98,6 +101,18 @@ def test_a_token_with_another_nonce_is_refused(server, provider):
     client = server.client()
     assert client.get(approve(provider, client, "f1", {"nonce": "other"}, roles="board")).status_code == 401
     assert viewer(server, client) is None
+
+
+@pytest.mark.parametrize(
+    ("claims", "status"),
+    [({}, 303), *((each, 401) for each in ({"iss": "http://localhost"}, {"aud": "another"}, {"sub": ""}))]
+    + [({name: 1_000_000_000}, 401) for name in ("exp", "auth_time")],
+)
+def test_a_token_must_be_ours_and_from_a_fresh_sign_in(server, provider, monkeypatch, claims, status):
+    sign = jwt.encode
+    monkeypatch.setattr(jwt, "encode", lambda header, own, *rest: sign(header, own | claims, *rest))
+    client = server.client()
+    assert client.get(approve(provider, client, "g1", roles="board")).status_code == status
 
 
 def test_behind_tls_cookies_are_secure_and_a_provider_that_is_down_is_explained(start_server, tmp_path):
