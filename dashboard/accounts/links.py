@@ -54,7 +54,7 @@ def link_holder(workspace: Path, token: str) -> str | None:
 
 def redeem_link(workspace: Path, token: str, password: str, username: str = "", name: str = "") -> str:
     """Set the password and give a session's token. The first administrator also chooses their names."""
-    username = link_holder(workspace, token) or username.strip().lower()
+    username = link_holder(workspace, token) or store.as_stored(username)
     hashed = hash_new_password(password, username)
     with database(workspace, write=True) as connection:
         row = store.find(connection, username)

@@ -49,7 +49,7 @@ def get_account(admin: Viewer, username: str) -> Viewer:
 def add_account(admin: Viewer, account: Viewer) -> str:
     """Gives the path of the link with which its holder sets a password."""
     admin.require("admin")
-    account = replace(account, username=account.username.strip().lower(), demo=admin.demo)
+    account = replace(account, username=store.as_stored(account.username), demo=admin.demo)
     check_account(account)
     check_units(account, None)
     with database(admin.workspace, write=True) as connection:
@@ -99,7 +99,7 @@ def set_enabled(admin: Viewer, username: str, enabled: bool) -> None:
 
 def _managed(connection: sqlite3.Connection, admin: Viewer, username: str) -> Viewer:
     admin.require("admin")
-    row = store.find(connection, username.lower() if store.is_local(username) else username)
+    row = store.find(connection, store.as_stored(username))
     # Anyone can be the demo's administrator, so real accounts are out of their reach.
     if row is None or row["demo"] != admin.demo:
         raise InputError(f"There is no account '{username}'.")

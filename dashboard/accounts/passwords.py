@@ -55,7 +55,7 @@ def _matches(password: str, stored: str | None) -> bool:
 
 def sign_in(workspace: Path, username: str, password: str, *, new_password: str | None = None) -> str:
     """A new session's token. With `new_password`, the account's other sessions end."""
-    username = username.strip().lower()
+    username = store.as_stored(username)
     replacement = None if new_password is None else hash_new_password(new_password, username)
     expected = _count_attempt(workspace, username)
     matches = _matches(password, expected)

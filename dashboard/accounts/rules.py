@@ -13,7 +13,7 @@ LONGEST_NAME = 100
 def check_account(account: Viewer) -> None:
     if not USERNAME.fullmatch(account.username):
         raise InputError("A username is 2 to 100 letters, digits, dots, hyphens, underscores or @ signs.")
-    if not 0 < len(account.name) <= LONGEST_NAME:
+    if not account.name.strip() or len(account.name) > LONGEST_NAME:
         raise InputError(f"Give the person's name, in at most {LONGEST_NAME} characters.")
     role, scope = ROLES[account.role], account.scope
     granted = (account.practices, account.hospitals, account.all_patients)

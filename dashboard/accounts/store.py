@@ -60,6 +60,11 @@ def is_local(username: str) -> bool:
     return ":" not in username
 
 
+def as_stored(typed: str) -> str:
+    """Local usernames match in any case. A provider's subjects do not (OpenID Connect Core, section 2)."""
+    return typed.strip().lower() if is_local(typed) else typed.strip()
+
+
 def describe_grants(account: Viewer) -> str:
     units = ", ".join(sorted(account.practices | account.hospitals))
     patients = "all patients" if account.all_patients else units

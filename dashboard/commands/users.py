@@ -1,4 +1,5 @@
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -39,7 +40,7 @@ def list_users(workspace: WorkspaceOption = DEFAULT_WORKSPACE) -> None:
 @users.command()
 def add(
     username: str,
-    role: Annotated[Role, typer.Option()],
+    role: Annotated[Role, typer.Option(help="Clinicians also need practices, hospitals or all patients.")],
     name: NameOption = None,
     practices: PracticesOption = None,
     hospitals: HospitalsOption = None,
@@ -53,7 +54,7 @@ def add(
 
     units = frozenset(practices or ()), frozenset(hospitals or ())
     account = Viewer(workspace, username, name or username, role, *units, all_patients, usual_gp)
-    typer.echo(_address(workspace, port) + add_account(_admin(workspace), account))
+    _print_link(workspace, port, lambda admin: add_account(admin, account))
 
 
 @users.command()
@@ -69,6 +70,7 @@ def change(
 ) -> None:
     """Change an account. A new role or grant replaces all of its grants."""
     from dashboard.accounts.manage import change_account, get_account
+    from dashboard.accounts.store import describe_grants
 
     admin = _admin(workspace)
     account = get_account(admin, username)
@@ -81,7 +83,9 @@ def change(
             all_patients=all_patients,
         )
     usual_gp = account.usual_gp if usual_gp is None else usual_gp or None
-    change_account(admin, replace(account, name=name or account.name, usual_gp=usual_gp))
+    account = replace(account, name=name or account.name, usual_gp=usual_gp)
+    change_account(admin, account)
+    typer.echo(f"{account.username} is now {account.name}, {describe_grants(account)}.", err=True)
 
 
 @users.command()
@@ -91,7 +95,7 @@ def reset(
     """Cancel an account's password, and print the one-time link that sets a new one."""
     from dashboard.accounts.manage import reset_password
 
-    typer.echo(_address(workspace, port) + reset_password(_admin(workspace), username))
+    _print_link(workspace, port, lambda admin: reset_password(admin, username))
 
 
 @users.command()
@@ -118,10 +122,12 @@ def print_audit_log(
 ) -> None:
     """Print the audit log as CSV, with the patient ids and details that administrators are not shown."""
     from dashboard import audit
+    from dashboard.accounts.store import as_stored
     from scoring.workspace.spreadsheet import write_csv
 
     admin = _admin(workspace)
-    events = audit.events_in_full(workspace, audit.Search(username=username, patient_id=patient))
+    search = audit.Search(username=username and as_stored(username), patient_id=patient)
+    events = audit.events_in_full(workspace, search)
     audit.record(admin, "export", f"audit log in full, {len(events)} events")
     write_csv(
         sys.stdout,
@@ -132,15 +138,28 @@ def print_audit_log(
 
 def _admin(workspace: Path) -> Viewer:
     from dashboard.accounts.manage import command_line
+    from dashboard.site import SETTINGS_FILE
+    from scoring.workspace.database import FILE_NAME
+    from scoring.workspace.run import LIVE_POINTER
 
-    if not workspace.is_dir():
+    # In any other folder, this would start a database whose accounts no server knows.
+    own_files = (FILE_NAME, LIVE_POINTER, SETTINGS_FILE)
+    if not workspace.is_dir() or (
+        any(workspace.iterdir()) and not any((workspace / name).exists() for name in own_files)
+    ):
         raise InputError(
             f"There is no workspace at '{workspace}'. Name it with --workspace, or run `serve` first."
         )
     return command_line(workspace)
 
 
-def _address(workspace: Path, port: int) -> str:
+def _print_link(workspace: Path, port: int, issue: Callable[[Viewer], str]) -> None:
+    from dashboard.accounts.links import VALID_HOURS
     from dashboard.site import Site, read_settings
 
-    return Site(workspace, port, read_settings(workspace)).url
+    # The settings are read first, so that a fault in them changes nothing.
+    link = Site(workspace, port, read_settings(workspace)).url + issue(_admin(workspace))
+    typer.echo(
+        f"Give them this link to choose a password. It works once, within {VALID_HOURS} hours:", err=True
+    )
+    typer.echo(link)

@@ -27,7 +27,7 @@ def test_an_account_from_joining_to_leaving(tmp_path):
 def test_the_command_line_tells_which_patients_an_account_saw(tmp_path):
     for username in ("curious", "other"):
         audit.record(Viewer(tmp_path, username, username, "gp"), "list view", "top-5", ["007", username])
-    _, event = run(tmp_path, "audit", "--username", "curious")
+    _, event = run(tmp_path, "audit", "--username", "Curious")
     assert event.endswith(",curious,gp,list view,top-5,007;curious")
     assert ",command line,admin,export," in run(tmp_path, "audit")[1]
 
@@ -38,3 +38,9 @@ def test_a_mistyped_workspace_or_username_is_refused(tmp_path):
     with pytest.raises(InputError, match="no account"):
         run(tmp_path, "disable", "ngata")
     assert not (tmp_path / "typo").exists()
+
+
+def test_a_folder_of_something_else_gets_no_accounts(tmp_path):
+    (tmp_path / "encounters.csv").touch()
+    with pytest.raises(InputError, match="no workspace"):
+        run(tmp_path, "add", "sam", "--role", "admin")
