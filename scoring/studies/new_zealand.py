@@ -2,7 +2,6 @@
 
 import math
 
-import numpy as np
 import pandas as pd
 
 from scoring.fitting.develop import Fitted
@@ -20,6 +19,7 @@ from scoring.studies.sample import draw
 from scoring.studies.tables import CELLS, FN, FP, TN, TP, Row, auc_columns, head_counts, tabulate
 from scoring.validation.accuracy import accuracy
 from scoring.validation.follow_up import follow_up
+from scoring.validation.segments import Segments
 from scoring.workspace.analysis import Analysis, Chart
 from scoring.workspace.cutoffs import Cutoff
 
@@ -40,7 +40,7 @@ def horizons(fitted: Fitted) -> list[Analysis]:
     for months, (column, days) in spans.items():
         outcome, risk = outcome_by(times, days), predictions[column].to_numpy()
         followed, _ = follow_up(predictions[["days"]].assign(outcome=outcome), days)
-        observed = followed.tally(np.zeros(len(risk), np.intp), (1, 1)).observed.item()
+        observed = followed.weights(Segments.whole(len(risk)))[followed.case].sum()
         figures = auc_columns(outcome, risk) | {"Observed / expected": observed / risk.sum()}
         rows.append({"Horizon": f"{months} months"} | head_counts(outcome) | figures)
     reading = "Out-of-sample accuracy by horizon. Observed risk allows for people who died or left."

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from scoring.validation.discrimination import complete_pairs
 from scoring.workspace.intervals import Estimate, wilson
 
 
@@ -21,8 +21,9 @@ class Accuracy(NamedTuple):
 
 def accuracy(outcome: ArrayLike, listed: ArrayLike) -> Accuracy:
     """With Wilson's intervals. People with no outcome are left out."""
-    case, flag = complete_pairs(outcome, listed)
-    on = flag > 0
-    tp, fp, fn, tn = (int(cell.sum()) for cell in (on & case, on & ~case, ~on & case, ~on & ~case))
+    outcome, on = np.asarray(outcome, dtype=float), np.asarray(listed, dtype=bool)
+    case, control = outcome > 0, outcome == 0
+    cells = (on & case, on & control, ~on & case, ~on & control)
+    tp, fp, fn, tn = (int(np.count_nonzero(cell)) for cell in cells)
     shares = (wilson(right, right + wrong) for right, wrong in ((tp, fn), (tn, fp), (tp, fp), (tn, fn)))
     return Accuracy(tp, fp, fn, tn, *(Estimate(*map(float, share)) for share in shares))

@@ -1,15 +1,25 @@
 """Everything that the pages and the model card say about one model's out-of-sample predictions."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
-from scoring.validation.follow_up import concordance, follow_up, numbers
+from scoring.validation.alike import Packed, batches, pack
+from scoring.validation.follow_up import FollowUp, concordance, follow_up, numbers
 from scoring.validation.group_figures import Columns, group_figures
-from scoring.validation.groups import UNITS, groupings
-from scoring.validation.segments import batches, ratio
-from scoring.validation.yields import group_yields, hits_by_last_year, ladders, threshold_yields
+from scoring.validation.groups import UNITS, Grouping, groupings
+from scoring.validation.ranks import Ranks, ranked
+from scoring.validation.segments import Segments, ratio
+from scoring.validation.yields import (
+    CUTOFFS,
+    by_risk,
+    group_yields,
+    hits_by_last_year,
+    threshold_yields,
+    with_last_year,
+)
 
 GROUP_COLUMNS = [
     *("by", "group", "n", "events", "auc", "auc_low", "auc_high", "brier", "observed_expected"),
@@ -19,33 +29,52 @@ GROUP_COLUMNS = [
 ]
 
 
-def assess(predictions: pd.DataFrame, horizon_days: int | None) -> dict[str, pd.DataFrame]:
-    """The tables groups, roc, deciles, smooth, cutoffs and thresholds. No outcomes: an empty `groups`."""
+def assess(
+    predictions: pd.DataFrame, horizon_days: int | None, divisions: Iterable[Grouping] | None = None
+) -> dict[str, pd.DataFrame]:
+    """The tables groups, roc, deciles, smooth, cutoffs and thresholds. No outcomes: an empty `groups`.
+
+    Models tested on the same people can share `divisions`, which is otherwise `groupings(predictions)`.
+    """
     risk = numbers(predictions["risk"])
     followed, assessed = follow_up(predictions, horizon_days)
-    usable = np.flatnonzero(assessed & ~np.isnan(risk))
-    if not len(usable):
+    scored = ~np.isnan(risk)
+    if not (usable := assessed & scored).any():
         return {"groups": pd.DataFrame(columns=GROUP_COLUMNS)}
     last_year = last_year_values(predictions)
-    lists = ladders(risk, last_year)
-    order = usable[np.argsort(-risk[usable])]
+    ranks = _ranks(risk)
+    # Thresholds come from the whole population, whether or not its outcomes are known.
+    cell, lists = by_risk(CUTOFFS, ranks.distinct, ranks.people(slice(None) if scored.all() else scored))
+    cell = cell.take(ranks.rank)
+    if last_year is not None:
+        cell, lists = with_last_year(cell, lists, last_year)
+    traits = [cell, followed.case, followed.control, *([] if followed.day is None else [followed.day])]
+
+    def ranking(by: Ranks) -> tuple[np.ndarray, Packed]:
+        return by.distinct, pack([by.rank, *traits], usable)
+
+    own = of_units = ranking(ranks)
+    del ranks
     # With a unit's own offset in it, observed over expected would be 1 everywhere by construction.
     unit_risk = numbers(predictions.get("risk_without_offsets", predictions["risk"]))
-    same = np.array_equal(unit_risk, risk, equal_nan=True)
-    unit_order = order if same else usable[np.argsort(-unit_risk[usable])]
+    if not ((unit_risk == risk) | ~scored).all():
+        of_units = ranking(_ranks(unit_risk))
 
     parts: dict[str, list[Columns]] = defaultdict(list)
-    for grouping in groupings(predictions):
-        risks, ranking = (unit_risk, unit_order) if grouping.by in UNITS else (risk, order)
-        for labels, groups, rows in batches(grouping, ranking):
-            members = followed.take(rows)
-            tables = group_figures(groups, risks[rows], members)
-            tables["cutoffs"] = group_yields(groups, rows, members, lists)
-            harrell = np.full(len(groups), np.nan)
-            if followed.day is not None and grouping.by in ("all", "region"):
-                each_group = np.split(rows, groups.starts[1:])
-                harrell[:] = [concordance(followed.take(each), risks[each]) for each in each_group]
-            tables["groups"] |= {"concordance": harrell, **_headline_yields(tables)}
+    for grouping in groupings(predictions) if divisions is None else divisions:
+        distinct, packed = of_units if grouping.by in UNITS else own
+        for labels, groups, people, (rank, cell, case, control, *day) in batches(grouping, packed):
+            members, risks = FollowUp(case > 0, control > 0, people, *day), distinct[rank]
+            tables = group_figures(groups, risks, members)
+            tables["cutoffs"] = group_yields(groups, cell, members, lists)
+            tables["groups"] |= _headline_yields(tables)
+            tables["groups"]["concordance"] = np.full(len(groups), np.nan)
+            if day and grouping.by in ("all", "region"):
+                tables["groups"]["concordance"] = _concordances(
+                    groups, risks, members, tables["groups"]["auc"]
+                )
+            if grouping.by == "all":
+                thresholds = threshold_yields(risks, members)
             for key, columns in tables.items():
                 names = np.array(labels, dtype=object)[columns["group"]]
                 parts[key].append({"by": np.array([grouping.by], object).repeat(len(names))} | columns)
@@ -55,23 +84,34 @@ def assess(predictions: pd.DataFrame, horizon_days: int | None) -> dict[str, pd.
         key: pd.DataFrame({name: np.concatenate([each[name] for each in part]) for name in part[0]})
         for key, part in parts.items()
     }
-    frames["groups"] = frames["groups"][GROUP_COLUMNS]
-    everyone, cutoffs = followed.take(usable), frames["cutoffs"]
-    frames["thresholds"] = threshold_yields(risk[usable], everyone)
+    cutoffs = frames["cutoffs"]
     cutoffs["last_year_hits"] = np.nan
     if last_year is not None:
-        overall = cutoffs["by"] == "all"
+        overall, rows = cutoffs["by"] == "all", slice(None) if usable.all() else usable
         sizes = cutoffs.loc[overall, "listed"].to_numpy()
-        cutoffs.loc[overall, "last_year_hits"] = hits_by_last_year(sizes, last_year[usable], everyone)
-    return frames
+        cutoffs.loc[overall, "last_year_hits"] = hits_by_last_year(
+            sizes, last_year[rows], followed.take(rows)
+        )
+    return frames | {"groups": frames["groups"][GROUP_COLUMNS], "thresholds": thresholds}
 
 
 def last_year_values(predictions: pd.DataFrame) -> np.ndarray | None:
     """None where last year tells nobody apart, as for death."""
     if "last_year" not in predictions or not pd.api.types.is_numeric_dtype(predictions["last_year"]):
         return None
-    values = np.nan_to_num(numbers(predictions["last_year"]))
+    values = numbers(predictions["last_year"])
+    values = np.where(np.isnan(values), 0, values)
     return values if len(values) and np.ptp(values) > 0 else None
+
+
+def _ranks(risk: np.ndarray) -> Ranks:
+    """People with no risk come last."""
+    return ranked(np.fmax(risk, -1))
+
+
+def _concordances(groups: Segments, risk: np.ndarray, followed: FollowUp, areas: np.ndarray) -> np.ndarray:
+    each_group = zip(map(slice, groups.starts, groups.ends), areas, strict=True)
+    return np.array([concordance(followed.take(rows), risk[rows], area) for rows, area in each_group])
 
 
 def _headline_yields(tables: dict[str, Columns]) -> Columns:

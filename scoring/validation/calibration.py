@@ -14,6 +14,7 @@ RISK_FLOOR = 1e-6
 SMALL_STEP = 1e-4
 MAX_STEPS = 100
 SMOOTHING_BANDWIDTH = 0.15
+BANDS = 512
 
 
 class Calibration(NamedTuple):
@@ -28,8 +29,9 @@ def calibration(outcome: ArrayLike, risk: ArrayLike) -> Calibration:
     case, risks = complete_pairs(outcome, risk)
     if not len(case):
         return Calibration(*[np.nan] * 4)
-    everyone = Segments(np.array([len(case)]))
-    intercept, slope = intercept_and_slope(everyone, log_odds(risks), case)
+    everyone = Segments.whole(len(case))
+    order = np.argsort(-risks)
+    intercept, slope = intercept_and_slope(everyone, log_odds(risks[order]), case[order], np.ones(len(case)))
     figures = np.mean((risks - case) ** 2), ratio(case.sum(), risks.sum()), intercept[0], slope[0]
     return Calibration(*map(float, figures))
 
@@ -40,21 +42,23 @@ def log_odds(risk: np.ndarray) -> np.ndarray:
 
 
 def intercept_and_slope(
-    groups: Segments, x: np.ndarray, case: np.ndarray, weights: np.ndarray | None = None
+    groups: Segments, x: np.ndarray, case: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Per group, the intercept with the log-odds `x` as an offset, and the slope of a fit on them."""
-    control = ~case if weights is None else ~case & (weights > 0)
+    """Per group, the intercept with the log-odds `x` as an offset, and the slope of a fit on them.
+
+    Within a group, `x` runs from highest to lowest.
+    """
     case_low, case_high = _span(groups, x, case)
-    control_low, control_high = _span(groups, x, control)
+    control_low, control_high = _span(groups, x, ~case & (weights > 0))
     has_both = np.isfinite(case_low) & np.isfinite(control_low)
     # Where cases and controls do not overlap, the likelihood has no maximum.
     overlap = has_both & (case_low < control_high) & (control_low < case_high)
-    hits = case if weights is None else case * weights
-    events = groups.sum(hits)
+    hits = case * weights
+    events, events_by_x = groups.sum(hits), groups.sum(hits * x)
+    groups, x, weights = _condensed(groups, x, weights)
     intercept = _fit_intercept(groups, x, events, weights, has_both)
     span = np.minimum(case_low, control_low), np.maximum(case_high, control_high)
-    slope = _fit_slope(groups, x, (events, groups.sum(hits * x)), weights, overlap, intercept, span)
-    return intercept, slope
+    return intercept, _fit_slope(groups, x, (events, events_by_x), weights, overlap, intercept, span)
 
 
 def smooth(people: np.ndarray, risk: np.ndarray, rate: np.ndarray) -> np.ndarray:
@@ -69,8 +73,29 @@ def smooth(people: np.ndarray, risk: np.ndarray, rate: np.ndarray) -> np.ndarray
 
 
 def _span(groups: Segments, x: np.ndarray, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    values = np.where(among, x, np.nan)
-    return np.fmin.reduceat(values, groups.starts), np.fmax.reduceat(values, groups.starts)
+    """The lowest and highest `x` among these rows in each group; NaN if it has none."""
+    rows = np.flatnonzero(among)
+    first, stop = np.searchsorted(rows, groups.starts), np.searchsorted(rows, groups.ends)
+    rows = np.append(rows, 0)
+    return np.where(first < stop, x[rows[stop - 1]], np.nan), np.where(first < stop, x[rows[first]], np.nan)
+
+
+def _condensed(
+    groups: Segments, x: np.ndarray, weights: np.ndarray
+) -> tuple[Segments, np.ndarray, np.ndarray]:
+    """Two points for each narrow band of `x`, with its weight, mean and variance.
+
+    The fits sum only smooth functions of `x`, so the error is of the order of a band's width cubed.
+    """
+    per_unit = BANDS / np.maximum(x[groups.starts] - x[groups.ends - 1], 1e-9)
+    bands, by_group = groups.runs(np.floor(x * groups.spread(per_unit)))
+    top = x[bands.starts]
+    gap = x - bands.spread(top)
+    total, weighted = bands.sum(weights), weights * gap
+    mean, square = (bands.sum(each) / np.maximum(total, 1e-300) for each in (weighted, weighted * gap))
+    spread = np.sqrt(np.maximum(square - mean**2, 0))
+    points = np.column_stack([top + mean + spread, top + mean - spread]).ravel()
+    return Segments(2 * by_group.sizes), points, np.repeat(total / 2, 2)
 
 
 def _damping(largest_change: np.ndarray) -> np.ndarray:
@@ -78,14 +103,14 @@ def _damping(largest_change: np.ndarray) -> np.ndarray:
     return np.minimum(1, np.maximum(1.5, np.log1p(largest_change)) / np.maximum(largest_change, 1e-300))
 
 
-def _moments(odds_against: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+def _moments(odds_against: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     p = 1 / (1 + odds_against)
-    mean = p if weights is None else p * weights
+    mean = p * weights
     return mean, mean * (1 - p)
 
 
 def _fit_intercept(
-    groups: Segments, x: np.ndarray, events: np.ndarray, weights: np.ndarray | None, defined: np.ndarray
+    groups: Segments, x: np.ndarray, events: np.ndarray, weights: np.ndarray, defined: np.ndarray
 ) -> np.ndarray:
     odds_against = np.exp(-x)
     intercept, step = np.zeros(len(groups)), np.zeros(len(groups))
@@ -102,7 +127,7 @@ def _fit_slope(
     groups: Segments,
     x: np.ndarray,
     observed: tuple[np.ndarray, np.ndarray],
-    weights: np.ndarray | None,
+    weights: np.ndarray,
     defined: np.ndarray,
     start: np.ndarray,
     span: tuple[np.ndarray, np.ndarray],

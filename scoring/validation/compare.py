@@ -39,7 +39,8 @@ def compare(predictions_by_model: dict[str, pd.DataFrame]) -> pd.DataFrame:
 
 def _assessable(frame: pd.DataFrame) -> pd.DataFrame:
     columns = frame.columns.intersection(["risk", "outcome", BASELINE])
-    return frame.loc[frame["outcome"].notna() & frame["risk"].notna() & ~frame.index.duplicated(), columns]
+    usable = frame["outcome"].notna() & frame["risk"].notna() & ~frame.index.duplicated()
+    return frame[columns] if usable.all() else frame.loc[usable, columns]
 
 
 def _same_period(ours: np.ndarray, theirs: np.ndarray) -> bool:

@@ -1,11 +1,12 @@
 """How well risks rank people: AUC with DeLong's variance, the paired test, and the ROC curve."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtr
 
+from scoring.validation.ranks import Ranks, ranked
 from scoring.validation.segments import Segments, ratio
 from scoring.workspace.intervals import Z95, Estimate
 
@@ -35,18 +36,7 @@ class Difference(NamedTuple):
     p: float
 
 
-def tie_starts(groups: Segments, risk: np.ndarray) -> np.ndarray:
-    """Where each run of equal risks begins. Within a group, `risk` is sorted."""
-    begins = np.ones(len(risk), bool)
-    begins[1:] = risk[1:] != risk[:-1]
-    begins[groups.starts] = True
-    return np.flatnonzero(begins)
-
-
-def count_ties(groups: Segments, starts: np.ndarray, case: np.ndarray, control: np.ndarray) -> Ties:
-    distinct = Segments(np.diff(np.searchsorted(starts, groups.starts), append=len(starts)))
-    lasts = np.append(starts[1:], len(case)) - 1
-    cases, controls = (np.diff(np.cumsum(each)[lasts], prepend=0) for each in (case, control))
+def count_ties(distinct: Segments, cases: np.ndarray, controls: np.ndarray) -> Ties:
     return Ties(distinct, cases, controls, distinct.running(cases), distinct.running(controls))
 
 
@@ -70,9 +60,10 @@ def roc_points(ties: Ties) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     # Both ends of a long step are kept, so that a large tie is drawn as the straight line it is.
     stride = np.diff(step, prepend=0)
     keep = (stride != 0) | (np.append(stride[1:], 0) > 1)
-    keep[groups.ends - 1] = True
+    keep[groups.starts] = keep[groups.ends - 1] = True
     kept = np.flatnonzero(keep)
-    return np.searchsorted(groups.ends, kept, "right"), ties.cases_so_far[kept], ties.controls_so_far[kept]
+    hits, misses = (each[kept].astype(int) for each in (ties.cases_so_far, ties.controls_so_far))
+    return np.searchsorted(groups.ends, kept, "right"), hits, misses
 
 
 def auc(outcome: ArrayLike, risk: ArrayLike) -> Estimate:
@@ -80,7 +71,7 @@ def auc(outcome: ArrayLike, risk: ArrayLike) -> Estimate:
     case, score = complete_pairs(outcome, risk)
     if not len(case):
         return Estimate(np.nan, np.nan, np.nan)
-    return Estimate(*(float(each[0]) for each in grouped_auc(_rank(case, score)[0])))
+    return Estimate(*(float(each[0]) for each in grouped_auc(_ties(case, ranked(score)))))
 
 
 def paired_auc(outcome: ArrayLike, risk: ArrayLike, other: ArrayLike) -> Difference:
@@ -89,36 +80,35 @@ def paired_auc(outcome: ArrayLike, risk: ArrayLike, other: ArrayLike) -> Differe
     if min(case.sum(), (~case).sum()) < 2:
         return Difference(*[np.nan] * 6)
     ours, theirs = _placements(case, first), _placements(case, second)
-    gaps = ours - theirs
-    difference = gaps[case].mean()
-    error = np.sqrt(sum(each.var(ddof=1) / len(each) for each in (gaps[case], gaps[~case])))
-    p = 2 * ndtr(-abs(difference) / error) if error > 0 else float(difference == 0)
+    gaps = [one - other for one, other in zip(ours, theirs, strict=True)]
+    difference = gaps[0].mean()
+    error = np.sqrt(sum(each.var(ddof=1) / len(each) for each in gaps))
+    p = math.erfc(abs(difference) / error / math.sqrt(2)) if error > 0 else float(difference == 0)
     ends = difference - Z95 * error, difference + Z95 * error
-    return Difference(*map(float, (ours[case].mean(), theirs[case].mean(), difference, *ends, p)))
+    return Difference(*map(float, (ours[0].mean(), theirs[0].mean(), difference, *ends, p)))
 
 
 def complete_pairs(outcome: ArrayLike, *scores: ArrayLike) -> list[np.ndarray]:
     """The outcome as booleans, then each score, for the people who have them all."""
     columns = [np.asarray(each, dtype=float) for each in (outcome, *scores)]
-    known = ~np.any([np.isnan(each) for each in columns], axis=0)
-    return [columns[0][known] > 0, *(each[known] for each in columns[1:])]
+    if any(np.isnan(each).any() for each in columns):
+        known = ~np.any([np.isnan(each) for each in columns], axis=0)
+        columns = [each[known] for each in columns]
+    return [columns[0] > 0, *columns[1:]]
 
 
 def _ahead(ties: Ties) -> tuple[np.ndarray, np.ndarray]:
     return ties.controls_so_far - ties.controls / 2, ties.cases_so_far - ties.cases / 2
 
 
-def _rank(case: np.ndarray, score: np.ndarray) -> tuple[Ties, np.ndarray]:
-    order = np.argsort(-score)
-    everyone = Segments(np.array([len(order)]))
-    return count_ties(everyone, tie_starts(everyone, score[order]), case[order], ~case[order]), order
+def _ties(case: np.ndarray, ranks: Ranks) -> Ties:
+    cases = ranks.people(case)
+    return count_ties(Segments.whole(len(cases)), cases, ranks.people() - cases)
 
 
-def _placements(case: np.ndarray, score: np.ndarray) -> np.ndarray:
-    """For each person, the share of those with the other outcome against whom they are rightly ranked."""
-    ties, order = _rank(case, score)
-    controls_ahead, cases_ahead = (np.repeat(each, ties.cases + ties.controls) for each in _ahead(ties))
-    cases, controls = ties.totals
-    placements = np.empty(len(case))
-    placements[order] = np.where(case[order], 1 - controls_ahead / controls, cases_ahead / cases)
-    return placements
+def _placements(case: np.ndarray, score: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each case, then each control, the share of the others against whom they are rightly ranked."""
+    ranks = ranked(score)
+    ties = _ties(case, ranks)
+    (controls_ahead, cases_ahead), (cases, controls) = _ahead(ties), ties.totals
+    return (1 - controls_ahead / controls)[ranks.rank[case]], (cases_ahead / cases)[ranks.rank[~case]]

@@ -1,11 +1,15 @@
-"""What happened to people, allowing by Kaplan-Meier for those who left before the horizon."""
+"""What happened to people, allowing by Kaplan-Meier for those who left before the horizon.
 
+A model has tens of thousands of curves, one for each list and bin of each group, and lifelines fits one at
+a time. So they are counted together here, and tested against it.
+"""
+
+import math
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from scoring.validation.discrimination import auc
 from scoring.validation.segments import Segments, ratio
 
 # lifelines compares pairs in pure Python. These pairs are a few percent of all, so a sample of them serves.
@@ -17,43 +21,46 @@ class FollowUp(NamedTuple):
 
     case: np.ndarray
     control: np.ndarray
+    # How many people each row stands for.
+    people: np.ndarray
     # The last day at risk, from 0. None when nobody is censored.
     day: np.ndarray | None = None
 
-    def take(self, rows: np.ndarray) -> "FollowUp":
-        return FollowUp(self.case[rows], self.control[rows], None if self.day is None else self.day[rows])
+    def take(self, rows: np.ndarray | slice) -> "FollowUp":
+        day = None if self.day is None else self.day[rows]
+        return FollowUp(self.case[rows], self.control[rows], self.people[rows], day)
 
-    def tally(self, cell: np.ndarray, shape: tuple[int, int], nested: bool = False) -> "Tally":
-        """People and events per cell. With `nested`, each column takes in those before it."""
-        days = 1 if self.day is None else int(self.day.max(initial=0)) + 1
-        slot = cell if self.day is None else cell * days + self.day
-        exits, events = (
-            np.bincount(each, minlength=shape[0] * shape[1] * days).reshape(*shape, days)
-            for each in (slot, slot[self.case])
-        )
-        if nested:
-            exits, events = exits.cumsum(axis=1), events.cumsum(axis=1)
-        people, seen = exits.sum(axis=2), events.sum(axis=2)
+    def tally(self, groups: Segments, cell: np.ndarray, lists: np.ndarray) -> "Tally":
+        """By group and list. Each row is in a cell, and `lists[list, cell]` says which cells a list has."""
+        days = 1 if self.day is None else int(self.day.max()) + 1
+        slot = groups.codes * lists.shape[1] + cell
+        if self.day is not None:
+            slot = slot * days + self.day
+        shape = (len(groups), lists.shape[1], days)
+        exits, events = (lists @ self._count(slot, among, shape) for among in (slice(None), self.case))
+        people, seen = exits.sum(axis=2).astype(int), events.sum(axis=2).astype(int)
         if self.day is None:
             return Tally(people, seen, seen.astype(float))
         survival = np.prod(1 - events / np.maximum(_at_risk(exits), 1), axis=2)
         return Tally(people, seen, people * (1 - survival))
 
-    def weights(self, groups: Segments) -> np.ndarray | None:
-        """One over the chance of being still followed; 0 for the censored. They sum to Kaplan-Meier."""
+    def weights(self, groups: Segments) -> np.ndarray:
+        """People over their chance of being still followed; 0 for the censored. They sum to Kaplan-Meier."""
         if self.day is None:
-            return None
+            return self.people
         days = int(self.day.max()) + 1
         slot = groups.codes * days + self.day
         known = self.case | self.control
         exits, events, lost = (
-            np.bincount(each, minlength=len(groups) * days).reshape(-1, days)
-            for each in (slot, slot[self.case], slot[~known])
+            self._count(slot, among, (len(groups), days)) for among in (slice(None), self.case, ~known)
         )
         staying = 1 - lost / np.maximum(_at_risk(exits) - events, 1)
         followed = np.ones_like(staying)
         followed[:, 1:] = np.cumprod(staying[:, :-1], axis=1)
-        return known / followed.ravel()[slot]
+        return self.people * known / followed.ravel()[slot]
+
+    def _count(self, slot: np.ndarray, among: np.ndarray | slice, shape: tuple[int, ...]) -> np.ndarray:
+        return np.bincount(slot[among], self.people[among], math.prod(shape)).reshape(shape)
 
 
 class Tally(NamedTuple):
@@ -69,26 +76,25 @@ def follow_up(predictions: pd.DataFrame, horizon_days: int | None) -> tuple[Foll
         numbers(predictions["outcome"]) if "outcome" in predictions else np.full(len(predictions), np.nan)
     )
     case, control = outcome > 0, outcome == 0
-    known = case | control
+    known, people = case | control, np.broadcast_to(1.0, len(case))
     if horizon_days is None or "days" not in predictions or known.all() or not known.any():
-        return FollowUp(case, control), known
+        return FollowUp(case, control, people), known
     days = np.nan_to_num(numbers(predictions["days"]))
     day = np.clip(np.ceil(days), 1, horizon_days).astype(np.intp) - 1
-    return FollowUp(case, control, np.where(control, horizon_days, day)), known | (days > 0)
+    return FollowUp(case, control, people, np.where(control, horizon_days, day)), known | (days > 0)
 
 
-def concordance(followed: FollowUp, risk: np.ndarray) -> float:
-    """Harrell's C up to the horizon. Pairs of a case and a control are the AUC's, and are counted exactly."""
-    case, control, day = followed
-    area = auc(np.where(case | control, case, np.nan), risk).value
+def concordance(followed: FollowUp, risk: np.ndarray, area: float) -> float:
+    """Harrell's C up to the horizon. Pairs of a case and a control are counted exactly, in the AUC `area`."""
+    case, control, people, day = followed
     if day is None or not case.any():
         return area
     from lifelines.utils import concordance_index
 
-    early = np.flatnonzero(~control)
-    events = np.bincount(day[case], minlength=day.max() + 1)
+    early = np.flatnonzero(~control).repeat(people[~control].astype(int))
+    events = np.bincount(day[case], people[case], day.max() + 1)
     early_pairs = float(events @ (_at_risk(np.bincount(day[early], minlength=len(events))) - events))
-    late_pairs = float(case.sum()) * control.sum()
+    late_pairs = float(events.sum() * people[control].sum())
     # Taken evenly by risk and day, so that the order of the rows does not matter.
     early = early[np.lexsort((case[early], day[early], risk[early]))][:: len(early) // CONCORDANCE_SAMPLE + 1]
     try:

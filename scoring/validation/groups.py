@@ -29,7 +29,7 @@ def groupings(people: pd.DataFrame) -> Iterator[Grouping]:
     """Everyone together, then each way of dividing them that the columns allow. No group is empty."""
     everyone = np.arange(len(people))
     if len(people):
-        yield Grouping("all", ["all"], everyone, np.zeros(len(people), np.intp))
+        yield Grouping("all", ["all"], everyone, np.zeros(len(people), np.int32))
     for by in (*UNITS, *DEMOGRAPHICS):
         if by == "hospital" and "hospitals" in people and _holds_lists(people["hospitals"]):
             rows, values = _memberships(people["hospitals"])
@@ -41,7 +41,9 @@ def groupings(people: pd.DataFrame) -> Iterator[Grouping]:
         if not labels:
             continue
         known = codes >= 0
-        if by in DEMOGRAPHICS and not known.all():
+        if known.all():
+            yield Grouping(by, labels, rows, codes)
+        elif by in DEMOGRAPHICS:
             labels = labels if UNKNOWN in labels else [*labels, UNKNOWN]
             yield Grouping(by, labels, rows, np.where(known, codes, labels.index(UNKNOWN)))
         else:
@@ -77,4 +79,4 @@ def _encode(values: pd.Series) -> tuple[np.ndarray, list[str]]:
     codes, distinct = pd.factorize(values)
     order = np.argsort(np.asarray(distinct), kind="stable")
     labels = [f"{each:g}" if isinstance(each, float | np.floating) else str(each) for each in distinct[order]]
-    return np.append(np.argsort(order), -1)[codes], labels
+    return np.append(np.argsort(order), -1).astype(np.int32)[codes], labels

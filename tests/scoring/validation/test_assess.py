@@ -24,7 +24,7 @@ def test_real_scores_give_the_figures_that_r_gives(shared):
 
 @pytest.mark.parametrize("batch_rows", [700, 40_000])
 def test_each_group_agrees_with_scikit_learn_and_statsmodels(monkeypatch, batch_rows):
-    monkeypatch.setattr("scoring.validation.segments.BATCH_ROWS", batch_rows)
+    monkeypatch.setattr("scoring.validation.alike.BATCH_ROWS", batch_rows)
     people = simulated_predictions()
     people["risk"] = people["risk"].round(2).clip(0.01)
     people.loc[::9, "outcome"] = np.nan
