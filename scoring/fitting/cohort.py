@@ -6,6 +6,7 @@ from datetime import date
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import union_categoricals
 
 from scoring.dates import add_months
 from scoring.features.source import FeatureSource
@@ -26,72 +27,78 @@ class Cohort:
     flow: list[FlowStep]
     # Each person's own index date, where they differ.
     entries: pd.Series | None = None
-    # A sample's inputs are built for it alone, not picked out of everyone's.
-    is_sample: bool = False
-    # The source keeps what it built for a date, but not for a set of entries.
-    _followed: dict[tuple[str, date], pd.DataFrame] = field(default_factory=dict, repr=False)
-    _held: dict[str, pd.Series] = field(default_factory=dict, repr=False)
+    # For part of another cohort: that one, and which of its rows these are.
+    part_of: "tuple[Cohort, np.ndarray] | None" = None
+    # What has been asked for, kept so that all the models of this cohort share it.
+    _inputs: dict[str, pd.Series] = field(default_factory=dict, init=False, repr=False)
+    _counts: dict[tuple[str, int], np.ndarray] = field(default_factory=dict, init=False, repr=False)
+    _followed: dict[str, pd.DataFrame] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.people)
 
     def take(self, rows: np.ndarray) -> "Cohort":
-        return replace(self, people=self.people[rows], is_sample=True)
+        entries = None if self.entries is None else self.entries.iloc[rows]
+        return replace(self, people=self.people[rows], entries=entries, part_of=(self, rows))
+
+    def inputs(self, names: Sequence[str]) -> pd.DataFrame:
+        """The columns are shared, so they must not be written to."""
+        if new := [name for name in dict.fromkeys(names) if name not in self._inputs]:
+            pieces = [dict(batch.items()) for batch in self.batches(new)]
+            for name in new:
+                self._inputs[name] = _joined([piece.pop(name) for piece in pieces])
+        return pd.DataFrame({name: self._inputs[name].values for name in names}, self.people, copy=False)
 
     def batches(self, names: Sequence[str]) -> Iterator[pd.DataFrame]:
         """Everyone's inputs, in order, in pieces that fit in memory."""
         population = _population(self.source)
-        if population <= PEOPLE_PER_BATCH:
-            yield self._at_once(list(names))
-            return
-        if self.is_sample and len(self) <= PEOPLE_PER_BATCH:
-            yield self._at_entry(list(names), self.people)
-            return
-        for start in range(0, population, PEOPLE_PER_BATCH):
-            span = range(start, min(start + PEOPLE_PER_BATCH, population))
-            people = self.people[slice(*self.people.searchsorted([span.start, span.stop]))]
-            if len(people) and self.entries is None:
-                yield _features(self.source, self.period, names, span).loc[people]
-            elif len(people):
-                yield self._at_entry(list(names), people)
-
-    def inputs(self, names: Sequence[str]) -> pd.DataFrame:
-        first, *others = self.batches(list(dict.fromkeys(names)))
-        if not others:
-            return first
-        categories = [name for name in first if isinstance(first[name].dtype, pd.CategoricalDtype)]
-        return pd.concat([first, *others]).astype(dict.fromkeys(categories, "category"))
+        small = population <= PEOPLE_PER_BATCH
+        whole, rows = self.part_of or (None, None)
+        if self._holds(names):
+            yield self.inputs(names)
+        # The source keeps what it built for a date, but not for a set of entries.
+        elif whole is not None and (whole._holds(names) or (small and self.entries is not None)):
+            yield whole.inputs(names).iloc[rows]
+        elif whole is not None and not small and len(self) <= PEOPLE_PER_BATCH:
+            yield self._at_entry(names, slice(None))
+        else:
+            for start in range(0, max(population, 1), PEOPLE_PER_BATCH):
+                span = range(start, min(start + PEOPLE_PER_BATCH, population))
+                within = slice(*self.people.searchsorted([span.start, span.stop]))
+                if within.start == within.stop and (start or len(self)):
+                    continue
+                if self.entries is None:
+                    yield _of(self.people[within], _features(self.source, self.period, names, span))
+                else:
+                    yield self._at_entry(names, within)
 
     def follow(self, outcome: str) -> pd.DataFrame:
         """The columns of FeatureSource.outcome, to the end of the period."""
-        end = self.period.end
-        if self.entries is None:
-            return self.source.outcome(outcome, self.period.index, end).loc[self.people]
-        if (outcome, end) not in self._followed:
-            entered = self.entries[self.entries < pd.Timestamp(end)]
-            self._followed[outcome, end] = self.source.outcome_at(outcome, _as_frame(entered), end)
-        return self._followed[outcome, end].loc[self.people]
+        if outcome not in self._followed:
+            if self.entries is None:
+                everyone = self.source.outcome(outcome, self.period.index, self.period.end)
+            else:
+                everyone = self.source.outcome_at(outcome, _as_frame(self.entries), self.period.end)
+            self._followed[outcome] = _of(self.people, everyone)
+        return self._followed[outcome]
 
     def count(self, outcome: str, months: int) -> np.ndarray:
         """An outcome's value for each person, over the months after the index date."""
-        index = self.period.index
-        return (
-            self.source.outcome(outcome, index, add_months(index, months))["value"]
-            .loc[self.people]
-            .to_numpy()
-        )
+        if (outcome, months) not in self._counts:
+            everyone = self.source.outcome(outcome, self.period.index, add_months(self.period.index, months))
+            self._counts[outcome, months] = _of(self.people, everyone[["value"]])["value"].to_numpy()
+        return self._counts[outcome, months]
 
-    def _at_once(self, names: list[str]) -> pd.DataFrame:
+    def _holds(self, names: Sequence[str]) -> bool:
+        return self._inputs.keys() >= set(names)
+
+    def _at_entry(self, names: Sequence[str], rows: slice) -> pd.DataFrame:
+        people = self.people[rows]
         if self.entries is None:
-            return _features(self.source, self.period, names).loc[self.people]
-        if new := [name for name in names if name not in self._held]:
-            self._held.update(self._at_entry(new, self.entries.index).items())
-        return pd.DataFrame({name: self._held[name] for name in names}).loc[self.people]
-
-    def _at_entry(self, names: list[str], people: pd.Index) -> pd.DataFrame:
-        shared = pd.Series(pd.Timestamp(self.period.index), people)
-        entries = _as_frame(shared if self.entries is None else self.entries.loc[people])
-        return self.source.features_at(entries, names, self.period.history_months).loc[people]
+            entries = pd.Series(pd.Timestamp(self.period.index), people)
+        else:
+            entries = self.entries.iloc[rows]
+        return _of(people, self.source.features_at(_as_frame(entries), names, self.period.history_months))
 
 
 def select_cohort(recipe: Recipe, source: FeatureSource, period: Period) -> Cohort:
@@ -101,10 +108,10 @@ def select_cohort(recipe: Recipe, source: FeatureSource, period: Period) -> Coho
     if not recipe.survival:
         # Those with an event before they left go too: keeping only them would inflate the risk.
         left = cohort.follow(recipe.outcome.name)["left"].to_numpy()
-        cohort = _keep(cohort, ~left, "Did not leave before the horizon")
+        cohort = keep(cohort, ~left, "Did not leave before the horizon")
     if recipe.require_later_care:
         seen = cohort.count("hospital_contacts", recipe.horizon_months) > 0
-        cohort = _keep(cohort, seen, "Had hospital care before the horizon")
+        cohort = keep(cohort, seen, "Had hospital care before the horizon")
     return cohort
 
 
@@ -135,7 +142,12 @@ def cut_short(recipe: Recipe, cohort: Cohort, period: Period) -> Cohort:
     if cohort.entries is None:
         return select_cohort(recipe, cohort.source, period)
     in_time = cohort.entries <= pd.Timestamp(_entry_dates(recipe, period)[-1])
-    return replace(cohort, period=period, people=cohort.entries.index[in_time])
+    return replace(cohort.take(np.flatnonzero(in_time)), period=period)
+
+
+def keep(cohort: Cohort, kept: np.ndarray, label: str) -> Cohort:
+    step = FlowStep(label=label, remaining=int(kept.sum()))
+    return replace(cohort, people=cohort.people[kept], flow=[*cohort.flow, step])
 
 
 def _entry_dates(recipe: Recipe, period: Period) -> list[date]:
@@ -163,13 +175,20 @@ def _features(
     return source.features(period.index, names, people, period.history_months)
 
 
+def _of(people: pd.Index, frame: pd.DataFrame) -> pd.DataFrame:
+    return frame if frame.index.equals(people) else frame.loc[people]
+
+
+def _joined(pieces: list[pd.Series]) -> pd.Series:
+    if len(pieces) == 1:
+        return pieces[0]
+    if isinstance(pieces[0].dtype, pd.CategoricalDtype):
+        return pd.Series(union_categoricals(pieces, sort_categories=True))
+    return pd.concat(pieces, ignore_index=True)
+
+
 def _population(source: FeatureSource) -> int:
     return len(source.records.con.table("people"))
-
-
-def _keep(cohort: Cohort, kept: np.ndarray, label: str) -> Cohort:
-    step = FlowStep(label=label, remaining=int(kept.sum()))
-    return replace(cohort, people=cohort.people[kept], flow=[*cohort.flow, step])
 
 
 def _horizon_days(recipe: Recipe, index: date) -> int:

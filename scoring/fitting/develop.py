@@ -68,17 +68,22 @@ def _develop_together(candidates: list[Plan], source: FeatureSource) -> Iterator
     if not plans:
         return
     validations = _on_later_period(plans, cohort)
+    models: dict[str, Model] = {}
+    if validations:
+        fitted = fit_cohort(shared, cohort, [targets[key] for key in validations])
+        models.update(zip(validations, fitted, strict=True))
     # Folds are stratified by outcome, so only the thresholds of one outcome can share them.
     by_outcome = defaultdict(list)
     for plan in plans:
         if plan.recipe.id not in validations:
-            by_outcome[plan.recipe.outcome.name].append(plan)
-    for group in by_outcome.values():
-        own_targets = [targets[plan.recipe.id] for plan in group]
-        for plan, risks in zip(group, cross_validate(shared, cohort, own_targets), strict=True):
-            validations[plan.recipe.id] = Validation(cohort, risks, None)
-    for plan, model in zip(plans, fit_cohort(shared, cohort, list(targets.values())), strict=True):
-        target, validation = targets[plan.recipe.id], validations.pop(plan.recipe.id)
+            by_outcome[plan.recipe.outcome.name].append(plan.recipe.id)
+    for keys in by_outcome.values():
+        fitted, risks = cross_validate(shared, cohort, [targets[key] for key in keys])
+        models.update(zip(keys, fitted, strict=True))
+        validations |= {key: Validation(cohort, risks.pop(0), None) for key in keys}
+    for plan in plans:
+        key = plan.recipe.id
+        model, target, validation = models.pop(key), targets.pop(key), validations.pop(key)
         # Added last, one model at a time, since they take several times the room of the risks.
         predictions = with_outcomes(plan.recipe, validation.tested, validation.predictions)
         validation = replace(validation, predictions=predictions)

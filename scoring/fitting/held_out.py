@@ -1,19 +1,17 @@
 """Fitting on a cohort, and predicting for people whose outcomes the model has not seen."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from scoring.background import in_parallel
 from scoring.fitting.cohort import Cohort
-from scoring.fitting.folds import FOLDS, stratified_folds, weighted_sample
+from scoring.fitting.folds import stratified_folds
 from scoring.fitting.outcomes import outcome_by, outcome_columns
 from scoring.fitting.plan import Plan
 from scoring.fitting.recipe import Recipe
-from scoring.learners.fit import fit_many
-from scoring.learners.rows import MOST_CELLS
+from scoring.learners.fit import fit_in_folds, fit_many
+from scoring.learners.rows import sample_rows
 from scoring.learners.target import Target
 from scoring.models.model import Model
 from scoring.models.predict import predict
@@ -27,17 +25,18 @@ def fit_cohort(plan: Plan, cohort: Cohort, targets: Sequence[Target]) -> list[Mo
     return fit_many(plan.spec, frame, sampled, plan.kinds)
 
 
-def cross_validate(plan: Plan, cohort: Cohort, targets: Sequence[Target]) -> list[pd.DataFrame]:
-    """Each target's risks, each from the model that was selected, tuned and fitted on the other folds."""
-    level = np.sum([target.happened.astype(int) + (outcome_by(target) == 1) for target in targets], axis=0)
+def cross_validate(
+    plan: Plan, cohort: Cohort, targets: Sequence[Target]
+) -> tuple[list[Model], list[pd.DataFrame]]:
+    """Each target's model on everyone, and its risks from those selected, tuned and fitted on other folds."""
+    level = np.zeros(len(cohort), np.int16)
+    for target in targets:
+        level += target.happened
+        level += target.happened if target.days is None else outcome_by(target) == 1
     fold = stratified_folds(level)
     rows, frame, sampled = _sample(plan, cohort, targets)
-
-    def fit_without(number: int) -> list[Model]:
-        inside = np.flatnonzero(fold[rows] != number)
-        return fit_many(plan.spec, frame.iloc[inside], [t.take(inside) for t in sampled], plan.kinds)
-
-    return _predict(list(in_parallel(fit_without, range(FOLDS))), fold, cohort)
+    models, by_fold = fit_in_folds(plan.spec, frame, sampled, plan.kinds, fold[rows])
+    return models, _predict(by_fold, fold, cohort)
 
 
 def predict_cohort(models: Sequence[Model], cohort: Cohort) -> list[pd.DataFrame]:
@@ -49,36 +48,45 @@ def with_outcomes(recipe: Recipe, cohort: Cohort, risks: pd.DataFrame) -> pd.Dat
     source = cohort.source
     last_year = source.outcomes[recipe.outcome.name].last_year
     names = [name for name in (*CONTEXT, last_year) if name and not source.lacking(name)]
-    context = cohort.inputs(names).rename(columns={last_year: "last_year"})
-    return pd.concat([risks, outcome_columns(recipe, cohort), context], axis=1)
+    parts = (risks, outcome_columns(recipe, cohort), cohort.inputs(names))
+    columns = {name: column.values for part in parts for name, column in part.items()}
+    if last_year in columns:
+        columns["last_year"] = columns.pop(last_year)
+    return pd.DataFrame(columns, cohort.people, copy=False)
 
 
 def _sample(
     plan: Plan, cohort: Cohort, targets: Sequence[Target]
-) -> tuple[np.ndarray, pd.DataFrame, list[Target]]:
+) -> tuple[np.ndarray | slice, pd.DataFrame, list[Target]]:
     """A very large cohort is sampled, with weights, before its inputs are built."""
-    room = MOST_CELLS // len(plan.spec.names)
-    if len(cohort) <= room:
-        return np.arange(len(cohort)), cohort.inputs(plan.spec.names), list(targets)
-    rows, weights = weighted_sample([target.happened for target in targets], room)
-    sampled = [replace(target.take(rows), weights=weights) for target in targets]
+    rows, sampled = sample_rows(targets, len(plan.spec.names))
+    if rows is None:
+        return slice(None), cohort.inputs(plan.spec.names), sampled
     return rows, cohort.take(rows).inputs(plan.spec.names), sampled
 
 
 def _predict(by_fold: Sequence[Sequence[Model]], fold: np.ndarray, cohort: Cohort) -> list[pd.DataFrame]:
     names = dict.fromkeys(name for models in by_fold for model in models for name in model.inputs)
     survival = by_fold[0][0].log_scale is not None
-    columns = ["risk", "risk_without_offsets", *(["risk_in_a_year"] if survival else [])]
-    risks = np.empty((len(by_fold[0]), len(columns), len(cohort)))
+    offsets = any(model.offsets for models in by_fold for model in models)
+    columns = ["risk", *["risk_without_offsets"] * offsets, *["risk_in_a_year"] * survival]
+    risks = [{column: np.empty(len(cohort)) for column in columns} for _ in by_fold[0]]
     done = 0
     for batch in cohort.batches(list(names)):
         for number, models in enumerate(by_fold):
             rows = np.flatnonzero(fold[done : done + len(batch)] == number)
-            frame = batch if len(rows) == len(batch) else batch.iloc[rows]
+            frame, at = batch if len(rows) == len(batch) else batch.iloc[rows], done + rows
             for into, model in zip(risks, models, strict=True):
                 prediction = predict(model, frame, cohort.horizon_days if survival else None)
-                into[0, done + rows], into[1, done + rows] = prediction.risk, prediction.risk_without_offsets
+                into["risk"][at] = prediction.risk
+                if offsets:
+                    into["risk_without_offsets"][at] = prediction.risk_without_offsets
                 if survival:
-                    into[2, done + rows] = predict(model, frame, YEAR_DAYS).risk
+                    into["risk_in_a_year"][at] = predict(model, frame, YEAR_DAYS).risk
         done += len(batch)
-    return [pd.DataFrame(each.T, cohort.people, columns) for each in risks]
+    return [
+        pd.DataFrame(
+            dict.fromkeys(("risk", "risk_without_offsets"), each["risk"]) | each, cohort.people, copy=False
+        )
+        for each in risks
+    ]

@@ -21,13 +21,13 @@ def leavers_rule(recipe: Recipe) -> str:
 
 
 def target_of(recipe: Recipe, cohort: Cohort) -> Target:
-    followed = cohort.follow(recipe.outcome.name)
-    value = followed["value"].to_numpy(dtype=float)
     if recipe.survival:
+        followed = cohort.follow(recipe.outcome.name)
         first = followed["first_day"].to_numpy(dtype=float, na_value=np.nan)
         last = followed["followed_days"].to_numpy(dtype=float)
         event = first <= np.maximum(last, 1)
         return Target(event, np.where(event, first, last), cohort.horizon_days)
+    value = cohort.count(recipe.outcome.name, recipe.horizon_months)
     if top := recipe.outcome.top_percent:
         # Where few have any, the tie at nothing would otherwise put everyone in the top.
         event = Cutoff("top", top).listed(value) & (value > 0)
@@ -52,5 +52,5 @@ def outcome_by(target: Target, horizon_days: float | None = None) -> np.ndarray:
 
 def outcome_columns(recipe: Recipe, cohort: Cohort) -> pd.DataFrame:
     target = target_of(recipe, cohort)
-    columns = pd.DataFrame({"outcome": outcome_by(target)}, index=cohort.people)
+    columns = pd.DataFrame({"outcome": outcome_by(target)}, index=cohort.people, copy=False)
     return columns if target.days is None else columns.assign(days=target.days, event=target.happened)

@@ -1,52 +1,88 @@
-"""Tells a model's practices from another site's that happen to have the same ids."""
+"""Tells a moved model's own practices, regions and patients from another site's that have the same ids."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
 
 from scoring.features.source import FeatureSource
 from scoring.models.model import Model
 
+UNITS = ("practice", "region")
+# Between two samples of different people, chi-squared is about 1 for each cell, however alike the places.
+MOST_CHI_SQUARED_PER_CELL = 1 / 3
+FEWEST_CELLS = 50
+
+# A place is recognised if most of its people are found there by id, birth date and sex. In case the ids
+# have been replaced, it is also recognised by the number of its people of each birth date and sex.
+PLACES = f"""
+    WITH here AS (FROM people WHERE birth_date NOT NULL), there AS (FROM {{home}} WHERE birth_date NOT NULL),
+    by_id AS (
+        SELECT here.practice, here.region, count(there.patient_id) > count(*) / 2 AS known,
+            count(*) FILTER (there.practice = here.practice) > count(*) / 2 AS same_practice,
+            count(*) FILTER (there.region = here.region) > count(*) / 2 AS same_region
+        FROM here LEFT JOIN there ON here.patient_id = there.patient_id
+            AND here.birth_date = there.birth_date AND here.sex IS NOT DISTINCT FROM there.sex
+        GROUP BY ALL),
+    cells AS (
+        SELECT practice, region, sum(side) ** 2 / count(*) AS chi_squared
+        FROM (SELECT practice, region, birth_date, sex, 1 AS side FROM here
+              UNION ALL SELECT practice, region, birth_date, sex, -1 FROM there)
+        GROUP BY practice, region, birth_date, sex),
+    by_births AS (
+        SELECT practice, region,
+            count(*) >= {FEWEST_CELLS} AND avg(chi_squared) < {MOST_CHI_SQUARED_PER_CELL} AS alike
+        FROM cells GROUP BY ALL)
+    SELECT a.practice, a.region, known OR alike AS known,
+        same_practice OR alike AS same_practice, same_region OR alike AS same_region
+    FROM by_id AS a JOIN by_births AS b
+        ON a.practice IS NOT DISTINCT FROM b.practice AND a.region IS NOT DISTINCT FROM b.region"""
+
+
+class Recognised(NamedTuple):
+    """What these tables are shown to share with the site that a model came from."""
+
+    # The ids of the practices, and of the regions.
+    units: dict[str, set[str]]
+    # The people of the places whose patients that site had too.
+    people: np.ndarray
+
 
 def practice_names(model: Model, source: FeatureSource) -> dict[str, str]:
     """For each practice that the model has an offset for, the name that these tables give it, if any."""
-    levels = model.encodings["practice"].levels if "practice" in model.encodings else None
+    levels = set(_levels(model, "practice"))
     named = source.records.con.sql("SELECT id, name FROM practices WHERE name <> id ORDER BY id").fetchall()
-    return {practice: name for practice, name in named if practice in (levels or [])}
+    return {practice: name for practice, name in named if practice in levels}
 
 
-def without_namesakes(model: Model, source: FeatureSource) -> Model:
-    """A local practice with a known id but another name becomes unseen, and takes the average offset.
+def recognise(model: Model, source: FeatureSource, home: str) -> Recognised:
+    """`home` is the other workspace's patients file, as named in a FROM clause. An id alone shows nothing."""
+    con = source.records.con
+    places = con.sql(PLACES.format(home=home)).df()
+    local = con.sql("SELECT person, practice, region FROM people").df()
+    names = model.provenance.get("practices", {}).items() & practice_names(model, source).items()
+    named_alike = local[local["practice"].isin([practice for practice, _ in names])]
+    units = {unit: _ids(places.loc[places[f"same_{unit}"], unit]) | _ids(named_alike[unit]) for unit in UNITS}
+    known = local.merge(places.loc[places["known"], list(UNITS)], on=UNITS)
+    return Recognised(units, known["person"].to_numpy())
 
-    It also shows that this is another place, whose "North" is not the model's.
-    """
-    there, here = model.provenance.get("practices", {}), practice_names(model, source)
-    namesakes = {each for each in there.keys() & here.keys() if there[each] != here[each]}
-    if not namesakes:
-        return model
+
+def without_namesakes(model: Model, recognised: Recognised) -> Model:
+    """Renames the model's other practices and regions, so a local one with such an id takes the average."""
     model = model.model_copy(deep=True)
-    for unit in model.offsets:
-        encoding = model.encodings[unit]
-        levels = encoding.levels or []
-        others = {each: f"{each} (elsewhere)" for each in (namesakes if unit == "practice" else levels)}
-        encoding.levels = [others.get(level, level) for level in levels]
-        for factor in (factor for term in model.terms for factor in term.factors if factor.input == unit):
-            factor.level = others.get(factor.level or "", factor.level)
+    for part in (model, *([model.blend.other] if model.blend else [])):
+        for unit in part.encodings.keys() & UNITS:
+            levels = _levels(part, unit)
+            renamed = {each: f"{each} (elsewhere)" for each in set(levels) - recognised.units[unit]}
+            part.encodings[unit].levels = [renamed.get(level, level) for level in levels]
+            for factor in (factor for term in part.terms for factor in term.factors if factor.input == unit):
+                factor.level = renamed.get(factor.level or "", factor.level)
     return model
 
 
-def shared_unit_notices(model: Model, source: FeatureSource) -> list[str]:
-    """Where nothing but an id says that a unit here is the model's own, the reader has to know."""
-    there, here = model.provenance.get("practices", {}), practice_names(model, source)
-    units = [unit for unit in model.offsets if unit in ("practice", "region")]
-    shared = [
-        unit
-        for unit in units
-        if any(
-            not (level in there and level in here)
-            for (level,) in source.records.con.sql(f"SELECT DISTINCT {unit} FROM people").fetchall()
-            if level in (model.encodings[unit].levels or [])
-        )
-    ]
-    if not shared:
-        return []
-    return [
-        f"A {' or '.join(shared)} with the same id at both sites is taken to be the same one, and keeps its "
-        "offset. If it is another, give it another id."
-    ]
+def _levels(model: Model, unit: str) -> list[str]:
+    return (model.encodings[unit].levels or []) if unit in model.encodings else []
+
+
+def _ids(column: pd.Series) -> set[str]:
+    return set(column.dropna().unique())

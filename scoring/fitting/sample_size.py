@@ -52,7 +52,9 @@ def riley_minimum(parameters: int, prevalence: float, r_squared: float | None = 
 def riley_check(parameters: int, predictions: pd.DataFrame) -> int:
     """The minimum for a model that explains as much as these out-of-sample risks do."""
     case, risks = complete_pairs(predictions["outcome"], predictions["risk"])
-    fitted = np.log(np.clip(np.where(case, risks, 1 - risks), RISK_FLOOR, 1)).mean()
+    chance = 1 - risks
+    chance[case] = risks[case]
+    fitted = np.log(chance.clip(RISK_FLOOR, 1, out=chance), out=chance).mean()
     explained = 1 - math.exp(2 * (_null_log_likelihood(case.mean()) - fitted))
     return riley_minimum(parameters, case.mean(), explained if explained > 0 else None)
 

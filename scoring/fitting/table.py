@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from scoring.errors import InputError
-from scoring.fitting.folds import FOLDS, stratified_folds
+from scoring.fitting.folds import stratified_folds
 from scoring.fitting.recipe import OutcomeRule, Recipe
 from scoring.fitting.sample_size import riley_check, small_sample_notices, too_few_events
 from scoring.fitting.table_columns import kind_of, why_a_giveaway, why_not_an_input
-from scoring.learners.fit import fit
+from scoring.learners.fit import fit_in_folds
 from scoring.learners.target import Target
 from scoring.models.model import Model
 from scoring.models.predict import explain, predict
@@ -49,12 +49,12 @@ def train_table(model_id: str, table: pd.DataFrame) -> TrainedTable:
 
     fold = stratified_folds(event, groups=patient)
     predictions = known[["patient_id"]].assign(risk=np.nan, risk_without_offsets=np.nan, outcome=event * 1.0)
-    for number in range(FOLDS):
-        held, rest = fold == number, np.flatnonzero(fold != number)
-        made = predict(fit(spec, frame.iloc[rest], target.take(rest), kinds), frame[held])
+    (model,), by_fold = fit_in_folds(spec, frame, [target], kinds, fold)
+    for number, (without,) in enumerate(by_fold):
+        held = fold == number
+        made = predict(without, frame[held])
         predictions.loc[held, "risk"] = made.risk
         predictions.loc[held, "risk_without_offsets"] = made.risk_without_offsets
-    model = fit(spec, frame, target, kinds)
     if auc(event, predictions["risk"]).value >= GIVEAWAY_AUC_TOGETHER:
         strongest = explain(model, frame).by_input.std().nlargest(2).index
         raise InputError(

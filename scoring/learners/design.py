@@ -58,7 +58,7 @@ def build_design(
         column = read_column(frame, name, one.encoding)
         for factor, scale, values in measured(column, one.factors, weights):
             # A patient with no practice has no offset; the mean would fill every practice's column.
-            builder.add(column.spread(values * column.known if name in spec.offsets else values))
+            builder.add_function(column, values * column.known if name in spec.offsets else values)
             terms.append(Term(factors=[factor]))
             scales.append(scale)
             varying[name].append((factor, scale))
@@ -84,9 +84,9 @@ def measured(
     """Each factor that varies, with its mean set; its scale; and its values."""
     known = column.known
     share = column.totals(weights) * known
-    present = np.flatnonzero(share)
-    if not len(present):
+    if not share.any():
         return
+    present = slice(int(share[0] == 0), None) if share[1:].all() else np.flatnonzero(share)
     recorded = share.sum()
     # Every band is measured against those who are in none.
     in_bands = sum(share @ column.shaped(f) for f in factors if f.shape in ("band", "level"))
@@ -98,7 +98,7 @@ def measured(
             yield factor.model_copy(update={"people": people}), INDICATOR_SCALE, column.factor(factor)
             continue
         values = column.shaped(factor).astype(float, copy=False)
-        seen = values if len(present) == len(values) else values[present]
+        seen = values[present]
         low, high = seen.min(), seen.max()
         if low == high:
             continue
@@ -108,7 +108,7 @@ def measured(
             scale = np.sqrt(share @ (seen - mean) ** 2)
             if low == 0 and (nonzero := share @ (seen > 0)) < 0.5:
                 scale = max(scale, INDICATOR_SCALE * mean / nonzero)
-        values = values if known.all() else np.where(known, values, mean)
+        values = values if column.complete else np.where(known, values, mean)
         people = round(min(reference, recorded * (share @ (seen > low)), recorded * (share @ (seen < high))))
         yield factor.model_copy(update={"mean": mean, "people": people}), float(scale), values
 

@@ -1,14 +1,14 @@
 """Fits a spec with the learner it names. All selection and tuning happens in here, on the rows given."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from scoring.background import in_parallel
 from scoring.errors import InputError
 from scoring.learners.forward import fit_forward
-from scoring.learners.logistic import fit_logistic
+from scoring.learners.logistic import fit_logistic, fit_logistic_in_folds
 from scoring.learners.published import fit_published
 from scoring.learners.rows import sample_rows
 from scoring.learners.target import Target
@@ -34,17 +34,33 @@ def fit_many(
             raise InputError(f"No model can be fitted: {events} of {len(frame)} patients had the outcome.")
     if any(not np.array_equal(target.weights, targets[0].weights) for target in targets[1:]):  # type: ignore[arg-type]
         return [fit(spec, frame, target, kinds) for target in targets]
-    rows, stands_for = sample_rows(np.any([t.happened for t in targets], axis=0), len(spec.names))
-    if rows is None:
-        models = fit_with_learner(spec, frame, targets, kinds)
-    else:
-        sampled = [replace(t.take(rows), weights=t.row_weights[rows] * stands_for) for t in targets]
-        models = fit_with_learner(spec, frame.iloc[rows], sampled, kinds)
+    rows, sampled = sample_rows(targets, len(spec.names))
+    models = fit_with_learner(spec, frame if rows is None else frame.iloc[rows], sampled, kinds)
+    return _counted(models, targets)
+
+
+def fit_in_folds(
+    spec: Spec, frame: pd.DataFrame, targets: Sequence[Target], kinds: Mapping[str, str], fold: np.ndarray
+) -> tuple[list[Model], list[list[Model]]]:
+    """Each target's model on everyone; then, fit only to score with, those without each fold."""
+    if spec.learner == "logistic" and spec.shrinkage != "tuned":
+        overall, by_fold = fit_logistic_in_folds(spec, frame, targets, kinds, fold)
+        return _counted(overall, targets), by_fold
+
+    def without(number: int | None) -> list[Model]:
+        if number is None:
+            return fit_many(spec, frame, targets, kinds)
+        inside = np.flatnonzero(fold != number)
+        models = fit_many(spec, frame.iloc[inside], [target.take(inside) for target in targets], kinds)
+        return [model.model_copy(update={"covariance": []}) for model in models]
+
+    overall, *by_fold = in_parallel(without, [None, *range(fold.max() + 1)])
+    return overall, by_fold
+
+
+def _counted(models: list[Model], targets: Sequence[Target]) -> list[Model]:
     for model, target in zip(models, targets, strict=True):
-        weights = target.row_weights
-        model.patients, model.events = round(weights.sum()), round(weights[target.happened].sum())
-        if rows is not None:
-            model.provenance["sampled_rows"] = len(rows)
+        model.patients, model.events = target.head_counts
     return models
 
 

@@ -35,7 +35,8 @@ def encode(entry: Input, series: pd.Series, kind: str, spec: Spec) -> Encoded | 
     if entry.form == "category" or (entry.form is None and kind == "category"):
         return encode_category(entry, series, spec)
     values = numbers(series)
-    known = values[np.isfinite(values)] if values.dtype.kind == "f" else values
+    gaps = values.dtype.kind == "f" and not (finite := np.isfinite(values)).all()
+    known = values[finite] if gaps else values
     if not len(known):
         return None
     low, high = float(known.min()), float(known.max())

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from scoring.learners.assemble import assemble
-from scoring.learners.logistic import binomial_problems, flat_start
+from scoring.learners.logistic import binomial_problem, flat_start
 from scoring.learners.newton import PINNED, maximise
 from scoring.learners.recalibrate import without_optimism
 from scoring.learners.shrinkage import fixed_precision, settle
@@ -24,7 +24,7 @@ def fit_forward(spec: Spec, frame: pd.DataFrame, target: Target, kinds: Mapping[
     if spec.shrinkage == "tuned":
         # The tests need priors that were not learnt from the same outcomes.
         spec = spec.model_copy(update={"shrinkage": "weak"})
-    design, (likelihood,) = binomial_problems(spec, frame, [target], kinds)
+    design, likelihood = binomial_problem(spec, frame, target, kinds)
     prior = fixed_precision(design)
     candidates = {name: design.columns_of(name) for name in design.encodings}
     current = maximise(likelihood, flat_start(likelihood), np.where(prior > 0, PINNED, 0))

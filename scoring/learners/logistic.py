@@ -1,15 +1,18 @@
 """Logistic regression. The additive learner is this too, given a curve for every number."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from scoring.background import in_parallel
 from scoring.learners.assemble import assemble
 from scoring.learners.design import Design, build_design, encode_inputs
 from scoring.learners.likelihoods import Binomial
+from scoring.learners.newton import Optimum
 from scoring.learners.rows import distinct_rows
-from scoring.learners.shrinkage import fit_shrunk
+from scoring.learners.shrinkage import fit_shrunk, fixed_precision, settle
 from scoring.learners.target import Target
 from scoring.models.model import Model
 from scoring.models.spec import Spec
@@ -18,41 +21,85 @@ from scoring.models.spec import Spec
 MOST_INPUTS_TO_MERGE = 60
 
 
+@dataclass(frozen=True)
+class Merged:
+    """A design with one row for each pattern of inputs."""
+
+    design: Design
+    # Each patient's row of the design.
+    pattern: np.ndarray
+
+    def likelihoods(self, targets: Sequence[Target], among: np.ndarray | None = None) -> Iterator[Binomial]:
+        """The targets share their weights."""
+        weights = targets[0].row_weights if among is None else targets[0].row_weights * among
+        trials = np.bincount(self.pattern, weights)
+        for target in targets:
+            happened, effect = np.flatnonzero(target.happened), target.design_effect
+            events = np.bincount(self.pattern[happened], weights[happened], len(trials))
+            yield Binomial(self.design.matrix, events / effect, trials / effect)
+
+
 def fit_logistic(
     spec: Spec, frame: pd.DataFrame, targets: Sequence[Target], kinds: Mapping[str, str]
 ) -> list[Model]:
-    """One model for each target, on one design, each starting from the last one's answer."""
-    design, likelihoods = binomial_problems(spec, frame, targets, kinds)
-    models: list[Model] = []
-    start = flat_start(likelihoods[0])
-    for target, likelihood in zip(targets, likelihoods, strict=True):
-        flat = flat_start(likelihood)
-        if models and likelihood.loglike(flat) > likelihood.loglike(start):
-            start = flat
-        best = fit_shrunk(design, likelihood, start)
-        models.append(assemble(design, best, target))
-        start = best.params
-    return models
+    merged = merge(spec, frame, targets[0], kinds)
+    return _models(merged, _in_turn(merged, targets), targets)
 
 
-def binomial_problems(
-    spec: Spec, frame: pd.DataFrame, targets: Sequence[Target], kinds: Mapping[str, str]
-) -> tuple[Design, list[Binomial]]:
-    """The targets share their weights."""
+def fit_logistic_in_folds(
+    spec: Spec, frame: pd.DataFrame, targets: Sequence[Target], kinds: Mapping[str, str], fold: np.ndarray
+) -> tuple[list[Model], list[list[Model]]]:
+    """Each target's model on everyone, and then without each fold. Only for priors that are not tuned.
+
+    The design holds no outcomes, so the folds share it. Each has one optimum wherever it starts, so it can
+    start from everyone's.
+    """
+    merged = merge(spec, frame, targets[0], kinds)
+    overall, precision = _in_turn(merged, targets), fixed_precision(merged.design)
+
+    def without(number: int) -> list[Model]:
+        inside = fold != number
+        optima = [
+            settle(merged.design, likelihood, near.params, precision, near.information * inside.mean(), False)
+            for likelihood, near in zip(merged.likelihoods(targets, inside), overall, strict=True)
+        ]
+        return _models(merged, optima, targets)
+
+    return _models(merged, overall, targets), list(in_parallel(without, range(fold.max() + 1)))
+
+
+def merge(spec: Spec, frame: pd.DataFrame, target: Target, kinds: Mapping[str, str]) -> Merged:
     encoded = encode_inputs(spec, frame, kinds)
-    weights = targets[0].row_weights
     pattern = np.arange(len(frame))
     if len(encoded) <= MOST_INPUTS_TO_MERGE:
         rows, pattern = distinct_rows(frame, encoded)
-        frame = frame[list(encoded)].iloc[rows]
-    trials = np.bincount(pattern, weights)
-    design = build_design(spec, kinds, encoded, frame, trials)
-    likelihoods = []
-    for target in targets:
-        happened, effect = np.flatnonzero(target.happened), target.design_effect
-        events = np.bincount(pattern[happened], weights[happened], len(trials))
-        likelihoods.append(Binomial(design.matrix, events / effect, trials / effect))
-    return design, likelihoods
+        frame = frame.iloc[rows]
+    return Merged(
+        build_design(spec, kinds, encoded, frame, np.bincount(pattern, target.patient_shares)), pattern
+    )
+
+
+def binomial_problem(
+    spec: Spec, frame: pd.DataFrame, target: Target, kinds: Mapping[str, str]
+) -> tuple[Design, Binomial]:
+    merged = merge(spec, frame, target, kinds)
+    return merged.design, next(merged.likelihoods([target]))
+
+
+def _in_turn(merged: Merged, targets: Sequence[Target]) -> list[Optimum]:
+    """Each target starts from the last one's answer, if that is better than nothing."""
+    optima: list[Optimum] = []
+    for likelihood in merged.likelihoods(targets):
+        start, information = flat_start(likelihood), None
+        if optima and likelihood.loglike(start) <= likelihood.loglike(optima[-1].params):
+            # The curvature at a point does not depend on the outcomes.
+            start, information = optima[-1].params, optima[-1].information
+        optima.append(fit_shrunk(merged.design, likelihood, start, information))
+    return optima
+
+
+def _models(merged: Merged, optima: list[Optimum], targets: Sequence[Target]) -> list[Model]:
+    return [assemble(merged.design, best, target) for best, target in zip(optima, targets, strict=True)]
 
 
 def flat_start(likelihood: Binomial) -> np.ndarray:

@@ -7,24 +7,33 @@ depend on thread timing, so that the same data would not always give the same mo
 from collections.abc import Sequence
 
 import numpy as np
-import tabmat
-from scipy import sparse
 
-# Under this share of non-zero rows, a column's cross-products are quicker when it is held sparse.
-SPARSE_BELOW = 0.15
+from scoring.models.column import SPARSE_BELOW, Column
+
+# With fewer columns than this, holding some sparse saves less than importing tabmat costs.
+FEWEST_FOR_SPARSE = 32
 # A block of this many numbers stays in the processor's cache.
 BLOCK_CELLS = 250_000
 
+# A column's non-zero rows, and their values.
+Sparse = tuple[np.ndarray, np.ndarray]
+
 
 class Matrix:
-    def __init__(self, dense: np.ndarray, thin: sparse.csc_matrix, is_dense: np.ndarray) -> None:
-        self.dense, self.thin = dense, thin
+    def __init__(self, dense: np.ndarray, thin: list[Sparse], is_dense: np.ndarray) -> None:
+        self.dense = dense
         self.shape = (len(dense), len(is_dense))
         self.dense_at, self.thin_at = np.flatnonzero(is_dense), np.flatnonzero(~is_dense)
         size = BLOCK_CELLS // dense.shape[1]
         self.blocks = [slice(start, start + size) for start in range(0, len(dense), size)]
-        if len(self.thin_at):
-            self.tabmat = tabmat.SparseMatrix(thin)
+        if thin:
+            import tabmat
+            from scipy.sparse import csc_matrix
+
+            rows, values = map(np.concatenate, zip(*thin, strict=True))
+            starts = np.cumsum([0, *(len(each) for each, _ in thin)], dtype=np.int32)
+            self.thin = csc_matrix((values, rows, starts), (len(dense), len(thin)))
+            self.tabmat = tabmat.SparseMatrix(self.thin)
             self.thin_blocks = [self.tabmat.array_csr[rows].T for rows in self.blocks]
 
     def matvec(self, params: np.ndarray) -> np.ndarray:
@@ -67,25 +76,34 @@ class MatrixBuilder:
         self.dense = np.empty((rows, most_columns + 1), order="F")
         self.dense[:, 0] = 1
         self.is_dense = [True]
-        self.rows = [np.empty(0, dtype=np.int32)]
-        self.values = [np.empty(0)]
+        self.thin: list[Sparse] = []
+        self.sparse_below = SPARSE_BELOW * rows if most_columns >= FEWEST_FOR_SPARSE else 0
 
     def add(self, values: np.ndarray) -> None:
-        present = values != 0
-        dense = np.count_nonzero(present) >= SPARSE_BELOW * len(values)
-        if dense:
-            self.dense[:, sum(self.is_dense)] = values
-        else:
+        if self.sparse_below and np.count_nonzero(present := values != 0) < self.sparse_below:
             rows = np.flatnonzero(present)
-            self.rows.append(rows.astype(np.int32))
-            self.values.append(values[rows])
-        self.is_dense.append(bool(dense))
+            self._add_sparse(rows, values[rows])
+        else:
+            self.dense[:, len(self.is_dense) - len(self.thin)] = values
+            self.is_dense.append(True)
+
+    def add_function(self, column: Column, by_value: np.ndarray) -> None:
+        """As `add(column.spread(by_value))`, without visiting every row for a rare flag or category."""
+        if self.sparse_below and by_value[0] == 0:
+            if not isinstance(column.rows, slice):
+                return self._add_sparse(column.rows, by_value[column.codes])
+            if column.levels is not None and len(codes := np.flatnonzero(by_value)) == 1:
+                rows = column.rows_by_code[codes[0]]
+                if len(rows) < self.sparse_below:
+                    return self._add_sparse(rows, np.full(len(rows), by_value[codes[0]]))
+        return self.add(column.spread(by_value))
 
     def build(self) -> Matrix:
-        starts = np.cumsum([len(rows) for rows in self.rows], dtype=np.int32)
-        shape = (len(self.dense), len(starts) - 1)
-        thin = sparse.csc_matrix((np.concatenate(self.values), np.concatenate(self.rows), starts), shape)
-        return Matrix(self.dense[:, : sum(self.is_dense)], thin, np.array(self.is_dense))
+        return Matrix(self.dense[:, : sum(self.is_dense)], self.thin, np.array(self.is_dense))
+
+    def _add_sparse(self, rows: np.ndarray, values: np.ndarray) -> None:
+        self.thin.append((rows.astype(np.int32), values))
+        self.is_dense.append(False)
 
 
 def matrix_of(columns: Sequence[np.ndarray]) -> Matrix:

@@ -8,17 +8,17 @@ import pandas as pd
 
 from scoring.learners.design import Design
 from scoring.learners.likelihoods import Binomial
-from scoring.learners.logistic import binomial_problems, flat_start
+from scoring.learners.logistic import binomial_problem, flat_start
 from scoring.learners.newton import PINNED, Optimum, covariance, maximise
 from scoring.learners.shrinkage import fixed_precision
 from scoring.learners.target import Target
 from scoring.models.column import read_column
 from scoring.models.model import Factor
 from scoring.models.spec import Spec
+from scoring.workspace.intervals import Z95
 
 COUNTS = ["patients", "events", "reference_patients", "reference_events"]
 COLUMNS = ["input", "detail", *COUNTS, "odds_ratio", "low", "high"]
-Z_95 = 1.959963984540054
 MOST_STEPS = 40
 # Log-odds beyond this mean that the data set no limit on that side.
 UNBOUNDED = 25.0
@@ -29,7 +29,7 @@ def odds_ratios(spec: Spec, frame: pd.DataFrame, target: Target, kinds: Mapping[
 
     COUNTS are those of the band or category and of its reference. A number has everyone's, and no reference.
     """
-    design, (likelihood,) = binomial_problems(spec, frame, [target], kinds)
+    design, likelihood = binomial_problem(spec, frame, target, kinds)
     best = maximise(likelihood, flat_start(likelihood), fixed_precision(design))
     spread = covariance(best.information, best.precision)
     rows = []
@@ -70,7 +70,7 @@ def profile_limit(likelihood: Binomial, best: Optimum, spread: np.ndarray, at: i
     unit[at] = 1
     column = likelihood.matrix.matvec(unit)
     precision = np.where(unit, PINNED, best.precision)
-    distance = min(Z_95 * math.sqrt(spread[at, at]), 2.0)
+    distance = min(Z95 * math.sqrt(spread[at, at]), 2.0)
     inside, outside = 0.0, math.inf
     for _ in range(MOST_STEPS):
         held = float(best.params[at] + side * distance)
@@ -81,11 +81,11 @@ def profile_limit(likelihood: Binomial, best: Optimum, spread: np.ndarray, at: i
         profile = maximise(rest, start, precision, best.information, 1e-5, final_hessian=False)
         fall = best.penalised - profile.penalised + best.precision[at] * held**2 / 2
         root = math.sqrt(max(2 * fall, 1e-12))
-        inside, outside = (distance, outside) if root < Z_95 else (inside, distance)
+        inside, outside = (distance, outside) if root < Z95 else (inside, distance)
         # Newton's method on the signed root, which is nearly straight; bisection where it is not.
         slope = -side * (rest.score(profile.params)[at] - best.precision[at] * held) / root
-        proposed = distance + (Z_95 - root) / max(slope, 1e-12)
-        if abs(root - Z_95) < 0.01:
+        proposed = distance + (Z95 - root) / max(slope, 1e-12)
+        if abs(root - Z95) < 0.01:
             return float(best.params[at] + side * proposed)
         ceiling = min(outside, 2 * distance + 1)
         distance = proposed if inside < proposed < ceiling else (inside + ceiling) / 2

@@ -4,6 +4,8 @@ Priors are normal, on the log-odds for one `Design.scales` of a term. Tuned prio
 marginal likelihood (MacKay's updates on the quadratic approximation), so no data is held out.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -67,11 +69,13 @@ def groups_of(design: Design) -> np.ndarray:
     return pd.factorize(np.array(names, dtype=object))[0]
 
 
-def fit_shrunk(design: Design, likelihood: Likelihood, start: np.ndarray) -> Optimum:
+def fit_shrunk(
+    design: Design, likelihood: Likelihood, start: np.ndarray, information: np.ndarray | None = None
+) -> Optimum:
     if design.spec.shrinkage == "tuned" and design.terms:
         near = tune(design, likelihood, start)
         return settle(design, likelihood, near.params, near.precision, near.information)
-    return settle(design, likelihood, start, fixed_precision(design))
+    return settle(design, likelihood, start, fixed_precision(design), information)
 
 
 def settle(
@@ -80,6 +84,7 @@ def settle(
     start: np.ndarray,
     precision: np.ndarray,
     information: np.ndarray | None = None,
+    final_hessian: bool = True,
 ) -> Optimum:
     """The optimum at which no missing value lowers the risk."""
     tolerance = CLOSE_ENOUGH if design.spec.shrinkage == "tuned" else EXACT
@@ -89,7 +94,7 @@ def settle(
         best = maximise(likelihood, start, precision, information, tolerance, final_hessian=False)
         lowering = missing & (best.params < 0) & (precision < PINNED)
         if not lowering.any():
-            return Optimum(best.params, best.log_likelihood, -likelihood.hessian(best.params), precision)
+            return replace(best, information=-likelihood.hessian(best.params)) if final_hessian else best
         start, precision = np.where(lowering, 0, best.params), np.where(lowering, PINNED, precision)
         information = best.information
 

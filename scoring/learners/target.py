@@ -28,6 +28,21 @@ class Target:
         return np.ones(len(self.event)) if self.weights is None else np.asarray(self.weights, dtype=float)
 
     @property
+    def patient_shares(self) -> np.ndarray:
+        """The weights, with each patient's rows sharing one between them."""
+        if self.groups is None:
+            return self.row_weights
+        patient = pd.factorize(self.groups, use_na_sentinel=False)[0]
+        return self.row_weights / np.bincount(patient)[patient]
+
+    @property
+    def head_counts(self) -> tuple[int, int]:
+        """The patients that the rows stand for, and those of them who had the event."""
+        if self.weights is None:
+            return len(self.event), int(np.count_nonzero(self.event))
+        return round(self.row_weights.sum()), round(self.row_weights[self.happened].sum())
+
+    @property
     def design_effect(self) -> float:
         """How far a weighted sample, or several rows for a patient, would overstate the evidence."""
         if self.groups is None and self.weights is None:

@@ -1,6 +1,8 @@
 """One input's values, and the factors made from them. Fitting and scoring share this."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -10,33 +12,54 @@ from scoring.models.model import Encoding, Factor
 
 LARGEST_TABLE = 4096
 UNSEEN = -1.0
+# Under this share of non-zero rows, it is quicker to find them than to work on every row.
+SPARSE_BELOW = 0.15
+SAMPLE = 2000
 
 
 @dataclass(frozen=True)
 class Column:
-    """Row i has the value `values[codes[i]]`, so a function of a flag, count or category is worked
-    out once for each value. Without codes, `values` has an entry for every row.
+    """A function of the input is worked out for each of `values`, then spread over the rows.
 
     A missing value is NaN. A category is its position among the encoding's levels, or UNSEEN.
     """
 
+    # The first stands for zero or, in a category, for a missing value.
     values: np.ndarray
-    codes: np.ndarray | None
+    size: int
+    # The rows that may have another value than the first.
+    rows: np.ndarray | slice
+    # Where among `values` those rows' own are. In a flag, count or category, many share one.
+    codes: np.ndarray | slice
+    # Whether every one of `values` is known.
+    complete: bool
     levels: dict[str, int] | None = None
 
     def spread(self, by_value: np.ndarray) -> np.ndarray:
-        return by_value if self.codes is None else by_value.take(self.codes)
+        if isinstance(self.rows, slice):
+            return by_value[self.codes]
+        by_row = np.full(self.size, by_value[0])
+        by_row[self.rows] = by_value[self.codes]
+        return by_row
 
     def totals(self, by_row: np.ndarray) -> np.ndarray:
-        if self.codes is None:
-            return by_row
-        # Adding to one total over and over is slow, and most rows have the first value.
-        rows = np.flatnonzero(self.codes != 0)
-        totals = np.bincount(self.codes[rows], by_row[rows], len(self.values)).astype(float)
-        totals[0] = by_row.sum() - totals.sum() if len(rows) < len(by_row) else 0
+        listed = by_row[self.rows]
+        if isinstance(self.codes, slice):
+            totals = np.append(0.0, listed)
+        else:
+            totals = np.bincount(self.codes, listed, len(self.values)).astype(float)
+        if len(listed) < self.size:
+            totals[0] = by_row.sum() - listed.sum()
         return totals
 
-    @property
+    @cached_property
+    def rows_by_code(self) -> list[np.ndarray]:
+        """For a category: the rows that have each of `values`."""
+        codes = self.spread(np.arange(len(self.values), dtype=np.min_scalar_type(len(self.values))))
+        ends = np.bincount(codes, minlength=len(self.values)).cumsum()
+        return np.split(np.argsort(codes, kind="stable"), ends[:-1])
+
+    @cached_property
     def known(self) -> np.ndarray:
         return ~np.isnan(self.values) if self.levels is None else self.values >= 0
 
@@ -44,7 +67,10 @@ class Column:
         """The factor at each of `values`."""
         if factor.shape == "missing":
             return np.isnan(self.values).astype(float)
-        return np.where(self.known, self.shaped(factor) - factor.centre, factor.mean)
+        values = self.shaped(factor).astype(float, copy=False)
+        if factor.centre:
+            values = values - factor.centre
+        return values if self.complete else np.where(self.known, values, factor.mean)
 
     def shaped(self, factor: Factor) -> np.ndarray:
         values = self.values
@@ -73,17 +99,25 @@ def read_column(frame: pd.DataFrame, name: str, encoding: Encoding) -> Column:
     if encoding.levels is not None:
         codes, labels = categories(series)
         levels = {level: position for position, level in enumerate(encoding.levels)}
-        return Column(np.array([np.nan, *(levels.get(label, UNSEEN) for label in labels)]), codes + 1, levels)
-    values = numbers(series)
-    if values.dtype.kind in "biu" and len(values):
-        least, most = int(values.min()), int(values.max())
-        if most - least < LARGEST_TABLE:
-            table = np.arange(least, most + 1, dtype=float).clip(encoding.low, encoding.high)
-            return Column(table, np.subtract(values, least, dtype=np.intp))
-    values = values.astype(float).clip(encoding.low, encoding.high)
-    if encoding.fill is not None:
+        values = np.array([np.nan, *(levels.get(label, UNSEEN) for label in labels)])
+        return Column(values, len(codes), slice(None), codes + 1, False, levels)
+    given = numbers(series)
+    sample = given[:: len(given) // SAMPLE + 1]
+    sparse = np.count_nonzero(sample) < SPARSE_BELOW * len(sample)
+    rows = np.flatnonzero(given if given.dtype == bool else given != 0) if sparse else slice(None)
+    listed = given[rows]
+    # Both are NaN if any value is missing.
+    least, most = float(listed.min(initial=0)), float(listed.max(initial=0))
+    positions: np.ndarray | slice = slice(1, None)
+    if listed.dtype.kind in "biu" and most - least < LARGEST_TABLE:
+        positions, listed = np.subtract(listed, int(least) - 1, dtype=np.intp), np.arange(least, most + 1)
+    values = np.empty(len(listed) + 1)
+    values[0], values[1:] = 0, listed
+    if not encoding.low <= least <= most <= encoding.high:
+        values.clip(encoding.low, encoding.high, out=values)
+    if math.isnan(least) and encoding.fill is not None:
         values[np.isnan(values)] = encoding.fill
-    return Column(values, None)
+    return Column(values, len(given), rows, positions, not math.isnan(least) or encoding.fill is not None)
 
 
 def numbers(series: pd.Series) -> np.ndarray:

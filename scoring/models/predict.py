@@ -8,12 +8,13 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from scoring.models.column import UNSEEN, read_column
-from scoring.models.model import Model, Term
+from scoring.models.column import UNSEEN, Column, read_column
+from scoring.models.model import Factor, Model, Term
 
 # Short of where a risk would round to exactly 0 or 1.
 LARGEST_LOG_ODDS = 35.0
@@ -26,6 +27,7 @@ BLEND_NOTE = (
 @dataclass(frozen=True)
 class Prediction:
     risk: np.ndarray
+    # The same array as `risk` if the model has no offsets.
     risk_without_offsets: np.ndarray
     # The patient's practice (or other unit) is new to the model, and was given the average offset.
     unseen_unit: np.ndarray
@@ -40,6 +42,18 @@ class Explanation:
     note: str
 
 
+class Effect(NamedTuple):
+    """A function of one input: at each of the column's values, and for the typical patient."""
+
+    name: str
+    column: Column
+    by_value: np.ndarray
+    typical: float
+
+    def by_row(self, shift: float = 0.0) -> np.ndarray:
+        return self.column.spread(self.by_value + shift if shift else self.by_value)
+
+
 def predict(model: Model, frame: pd.DataFrame, horizon_days: float | None = None) -> Prediction:
     own, offsets = log_odds_and_offsets(model, frame, horizon_days)
     if model.blend:
@@ -48,15 +62,21 @@ def predict(model: Model, frame: pd.DataFrame, horizon_days: float | None = None
     for name in model.offsets:
         column = read_column(frame, name, model.encodings[name])
         unseen |= column.spread(column.values == UNSEEN)
-    return Prediction(probability(own + offsets), probability(own), unseen)
+    without = probability(own)
+    return Prediction(probability(own + offsets) if model.offsets else without, without, unseen)
 
 
 def explain(model: Model, frame: pd.DataFrame) -> Explanation:
     typical, per_unit = typical_log_odds(model, None)
     position = {name: row for row, name in enumerate(model.encodings)}
     shares = np.zeros((len(position), len(frame)))
-    for name, share in contributions(model, frame, per_unit):
-        shares[position[name]] += share
+    for effect, modifier in effects(model, frame, per_unit):
+        if modifier is None:
+            shares[position[effect.name]] += effect.by_row(-effect.typical)
+            continue
+        # Shapley's split of a product: each input's move from typical, times the other's midpoint.
+        for one, other in ((effect, modifier), (modifier, effect)):
+            shares[position[one.name]] += one.by_row(-one.typical) * other.by_row(other.typical) / 2
     by_input = pd.DataFrame(shares.T, index=frame.index, columns=list(position), copy=False)
     return Explanation(typical, by_input, BLEND_NOTE if model.blend else "")
 
@@ -65,11 +85,22 @@ def log_odds_and_offsets(
     model: Model, frame: pd.DataFrame, horizon_days: float | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     typical, per_unit = typical_log_odds(model, horizon_days)
-    own, offsets = np.full(len(frame), typical), np.zeros(len(frame))
-    for name, share in contributions(model, frame, per_unit):
-        total = offsets if name in model.offsets else own
-        total += share
-    return own, offsets
+    totals, constants = (np.zeros(len(frame)), np.zeros(len(frame))), [typical, 0.0]
+    for effect, modifier in effects(model, frame, per_unit):
+        part = int(effect.name in model.offsets)
+        total, column = totals[part], effect.column
+        if modifier is None:
+            # Measured from the first value, rows that have it add exactly nothing and can be skipped.
+            first = float(effect.by_value[0])
+            total[column.rows] += (effect.by_value - first if first else effect.by_value)[column.codes]
+            constants[part] += first - effect.typical
+        else:
+            total += effect.by_row() * modifier.by_row()
+            constants[part] -= effect.typical * modifier.typical
+    for total, constant in zip(totals, constants, strict=True):
+        if constant:
+            total += constant
+    return totals
 
 
 def blended_log_odds(model: Model, frame: pd.DataFrame, own: np.ndarray) -> np.ndarray:
@@ -93,27 +124,27 @@ def typical_log_odds(model: Model, horizon_days: float | None) -> tuple[float, f
     return (math.log(horizon) - total) / scale, -1 / scale
 
 
-def contributions(model: Model, frame: pd.DataFrame, per_unit: float) -> Iterator[tuple[str, np.ndarray]]:
-    """Pieces of each row's log-odds, against the typical patient, with the input each belongs to."""
-    by_inputs: dict[tuple[str, ...], list[Term]] = defaultdict(list)
+def effects(model: Model, frame: pd.DataFrame, per_unit: float) -> Iterator[tuple[Effect, Effect | None]]:
+    """The pieces of the log-odds: each is one input's effect, times a modifier if it is an interaction."""
+    alike: dict[tuple[object, ...], list[Term]] = defaultdict(list)
     for term in model.terms:
-        by_inputs[tuple(factor.input for factor in term.factors)].append(term)
-    for names, terms in by_inputs.items():
-        columns = [read_column(frame, name, model.encodings[name]) for name in names]
-        if len(names) == 1:
-            effect = np.zeros(len(columns[0].values))
-            for term in terms:
-                factor = term.factors[0]
-                effect += per_unit * term.coefficient * (columns[0].factor(factor) - factor.mean)
-            yield names[0], columns[0].spread(effect)
-            continue
-        for term in terms:
-            # Shapley's split of a product: each input's move from typical, times the other's midpoint.
-            values = [column.factor(factor) for column, factor in zip(columns, term.factors, strict=True)]
-            half = per_unit * term.coefficient / 2
-            for one, other in ((0, 1), (1, 0)):
-                move = columns[one].spread(half * (values[one] - term.factors[one].mean))
-                yield names[one], move * columns[other].spread(values[other] + term.factors[other].mean)
+        first, *second = term.factors
+        alike[first.input, *((f.input, f.shape, f.start, f.end, f.level, f.centre) for f in second)].append(
+            term
+        )
+    for terms in alike.values():
+        summed = _summed(model, frame, [(per_unit * term.coefficient, term.factors[0]) for term in terms])
+        second = terms[0].factors[1:]
+        yield summed, _summed(model, frame, [(1.0, second[0])]) if second else None
+
+
+def _summed(model: Model, frame: pd.DataFrame, weighted: list[tuple[float, Factor]]) -> Effect:
+    (weight, first), *others = weighted
+    column = read_column(frame, first.input, model.encodings[first.input])
+    by_value = weight * column.factor(first)
+    for weight, factor in others:
+        by_value += weight * column.factor(factor)
+    return Effect(first.input, column, by_value, sum(weight * factor.mean for weight, factor in weighted))
 
 
 def probability(log_odds: np.ndarray) -> np.ndarray:

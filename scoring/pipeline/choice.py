@@ -21,6 +21,8 @@ class Stored:
 
     recipe: Recipe
     model: Model
+    # That run's patients file, as named in a FROM clause.
+    patients: str
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,7 @@ def borrow(stored: Stored, source: FeatureSource) -> Trained | Refused:
         return Refused(
             stored.recipe, f"It was fitted on outcomes up to {later}, which is after the as-of date."
         )
-    return transfer(stored.recipe, stored.model, source)
+    return transfer(stored.recipe, stored.model, source, stored.patients)
 
 
 def fingerprint(content: Recipe | Model) -> str:
@@ -109,7 +111,9 @@ def _stored(run: Run | None) -> dict[str, Stored]:
         return {}
     return {
         entry.id: Stored(
-            Recipe.model_validate(json.loads(run.file("recipe.json", entry.id).read_bytes())), model
+            Recipe.model_validate(json.loads(run.file("recipe.json", entry.id).read_bytes())),
+            model,
+            run.source("patients"),
         )
         for entry in run.manifest.models.values()
         if entry.origin == "records" and (model := run.model(entry.id))

@@ -1,6 +1,8 @@
 """The Indiana study's analyses."""
 
 import math
+from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -25,13 +27,13 @@ def at_fixed_sensitivity(outcome: np.ndarray, risk: np.ndarray) -> np.ndarray:
 
 def fixed_sensitivity_row(outcome: np.ndarray, risk: np.ndarray, later_visits: np.ndarray) -> Row:
     listed = at_fixed_sensitivity(outcome, risk)
-    hits = int((listed & ((outcome == 1) | (later_visits >= VISITS_FOR_A_HIT))).sum())
-    adjusted = {HITS: hits, "Adjusted PPV": hits / listed.sum()}
+    hits = np.count_nonzero(listed & ((outcome == 1) | (later_visits >= VISITS_FOR_A_HIT)))
+    adjusted = {HITS: hits, "Adjusted PPV": hits / np.count_nonzero(listed)}
     return {"Risk threshold": risk[listed].min()} | accuracy_columns(outcome, listed) | adjusted
 
 
 def fixed_sensitivity(fitted: Fitted) -> list[Analysis]:
-    predictions, later = fitted.validation.predictions, _later_visits(fitted).to_numpy()
+    predictions, later = fitted.validation.predictions, _later_visits(fitted)
     return [
         tabulate(
             "fixed_sensitivity",
@@ -52,19 +54,27 @@ def profiles(fitted: Fitted) -> list[Analysis]:
     case, control = outcome == 1, outcome == 0
     groups = {TP: listed & case, FP: listed & control, FN: ~listed & case, TN: ~listed & control}
     groups = {label: members for label, members in groups.items() if members.any()}
+    sizes = {label: np.count_nonzero(members) for label, members in groups.items()}
     visits = {"year before": predictions.get("last_year"), "afterwards": _later_visits(fitted)}
     use = []
     for label, members in groups.items():
-        row = {"Group": label, "People": members.sum()}
+        row = {"Group": label, "People": sizes[label]}
         for when, values in visits.items():
             if values is not None:
-                row |= {f"Mean visits, {when}": values[members].mean(), f"SD, {when}": values[members].std()}
+                theirs = np.asarray(values)[members]
+                spread = theirs.std(ddof=1) if len(theirs) > 1 else np.nan
+                row |= {f"Mean visits, {when}": theirs.mean(), f"SD, {when}": spread}
         use.append(row)
     reading = "At 25% sensitivity, how each group's use in the year before compares with what followed."
     analyses = [tabulate("profile_visits", "Visits of hits and misses", reading, use, counts=["People"])]
     shares = [
-        {"Trait": trait, "Group": label, "In group": members.sum(), "People": (holds & members).sum()}
-        for trait, holds in _traits(fitted).items()
+        {
+            "Trait": trait,
+            "Group": label,
+            "In group": sizes[label],
+            "People": np.count_nonzero(holds & members),
+        }
+        for trait, holds in _traits(fitted)
         for label, members in groups.items()
     ]
     if shares:
@@ -88,12 +98,12 @@ def persistence(fitted: Fitted) -> list[Analysis]:
     if recipe.horizon_months != 24 or "last_year" not in predictions:
         return []
     first_year = tested.count(recipe.outcome.name, 12)
-    years = {"A year on": first_year, "Two years on": _later_visits(fitted).to_numpy() - first_year}
+    years = {"A year on": first_year, "Two years on": _later_visits(fitted) - first_year}
     frequent = predictions["last_year"].to_numpy() >= FREQUENT_IN_A_YEAR
     starts = {f"{FREQUENT_IN_A_YEAR} or more visits": frequent, "Fewer": ~frequent}
     rows = [
-        {"In the index year": start, "When": when, "People": members.sum()}
-        | {"Frequent then": (visits[members] >= FREQUENT_IN_A_YEAR).sum()}
+        {"In the index year": start, "When": when, "People": np.count_nonzero(members)}
+        | {"Frequent then": np.count_nonzero(members & (visits >= FREQUENT_IN_A_YEAR))}
         for start, members in starts.items()
         for when, visits in years.items()
         if members.any()
@@ -111,23 +121,23 @@ def persistence(fitted: Fitted) -> list[Analysis]:
     ]
 
 
-def _later_visits(fitted: Fitted) -> pd.Series:
-    return fitted.validation.tested.follow(fitted.plan.recipe.outcome.name)["value"]
+def _later_visits(fitted: Fitted) -> np.ndarray:
+    recipe = fitted.plan.recipe
+    return fitted.validation.tested.count(recipe.outcome.name, recipe.horizon_months)
 
 
-def _traits(fitted: Fitted) -> dict[str, np.ndarray]:
+def _traits(fitted: Fitted) -> Iterator[tuple[str, np.ndarray]]:
     """Each band and category of the model's inputs, and having any visit of each kind."""
     plan, source = fitted.plan, fitted.cohort.source
     frame = fitted.validation.tested.inputs(plan.spec.names)
-    traits: dict[str, np.ndarray] = {}
     for entry in plan.spec.inputs:
-        values = frame[entry.name]
+        values = frame[entry.name].values
         if entry.cuts:
-            band = pd.cut(values, [-np.inf, *entry.cuts, np.inf], right=False, labels=False)
-            levels = {factor.detail: band == number for number, factor in enumerate(bands(entry))}
-        elif plan.kinds[entry.name] == "category":
-            levels = {str(level): values == level for level in sorted(values.dropna().unique())}
+            edges = pairwise([-np.inf, *entry.cuts, np.inf])
+            inside = ((values >= start) & (values < end) for start, end in edges)
+            levels = {factor.detail: holds for factor, holds in zip(bands(entry), inside, strict=True)}
+        elif isinstance(values, pd.Categorical):
+            levels = {str(level): holds for level in values.categories if (holds := values == level).any()}
         else:
             levels = {"any": values > 0} if plan.kinds[entry.name] == "share" else {}
-        traits |= {term_label(source, entry.name, key): holds.to_numpy() for key, holds in levels.items()}
-    return traits
+        yield from ((term_label(source, entry.name, key), holds) for key, holds in levels.items())

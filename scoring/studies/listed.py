@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from scoring.fitting.recipe import Recipe
 from scoring.studies.tables import tabulate
@@ -19,14 +18,14 @@ TRAITS = {
 }
 
 
-def describe_list(recipe: Recipe, inputs: pd.DataFrame, risk: ArrayLike) -> list[Analysis]:
-    """`inputs` holds the summary inputs that the tables offer, for the whole scored population."""
+def describe_list(recipe: Recipe, inputs: pd.DataFrame, risk: pd.Series) -> list[Analysis]:
+    """`inputs` holds the summary inputs that the tables offer, by person; `risk`, everyone scored."""
     if "list_make_up" not in recipe.analyses:
         return []
     rows = []
     # Often nobody is above 50%, so the top 5% stands beside the recipe's own list.
     for cutoff in map(Cutoff.parse, dict.fromkeys([recipe.cutoff, "top-5"])):
-        listed = inputs[cutoff.listed(np.asarray(risk, dtype=float))]
+        listed = inputs.loc[risk.index[cutoff.listed(risk.to_numpy())]]
         for trait, (name, holds) in TRAITS.items():
             if len(listed) and name in inputs and inputs[name].notna().any():
                 people = int(holds(listed[name].to_numpy(dtype=float, na_value=np.nan)).sum())

@@ -108,7 +108,8 @@ def _own_risks(fitted: Fitted, region: str, tested: Cohort) -> np.ndarray | None
         return None
     if earlier:
         return predict_cohort(fit_cohort(plan, training, [target]), tested)[0]["risk"].to_numpy()
-    return cross_validate(plan, tested, [target])[0]["risk"].to_numpy()
+    _, (risks,) = cross_validate(plan, tested, [target])
+    return risks["risk"].to_numpy()
 
 
 def _regions(predictions: pd.DataFrame) -> dict[str, np.ndarray]:

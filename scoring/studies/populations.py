@@ -2,10 +2,10 @@
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from scoring.fitting.cohort import Cohort
-from scoring.studies.tables import Row, tabulate
+from scoring.studies.tables import Row, head_counts, tabulate
+from scoring.validation.follow_up import numbers
 from scoring.workspace.analysis import Analysis
 
 Summary = dict[str, list[float]]
@@ -21,11 +21,11 @@ def population_inputs(cohort: Cohort) -> list[str]:
 
 def summarise(frame: pd.DataFrame, outcome: np.ndarray) -> Summary:
     """Each entry starts with the number of people for whom it is known."""
-    summary: Summary = {OUTCOME: [int((~np.isnan(outcome)).sum()), int(np.nansum(outcome))]}
-    if "age" in frame and (age := frame["age"].dropna().astype(float)).size > 1:
-        summary[AGE] = [len(age), float(age.mean()), float(age.std())]
-    if "sex" in frame and (sex := frame["sex"].dropna()).size:
-        summary[FEMALE] = [len(sex), int((sex == "female").sum())]
+    summary: Summary = {OUTCOME: list(head_counts(outcome).values())}
+    if "age" in frame and len(age := _known(numbers(frame["age"]))) > 1:
+        summary[AGE] = [len(age), float(age.mean()), float(age.std(ddof=1))]
+    if "sex" in frame and (known := int(frame["sex"].count())):
+        summary[FEMALE] = [known, int((frame["sex"] == "female").sum())]
     if "gp_visits_12m" in frame:
         visits = frame["gp_visits_12m"].to_numpy(dtype=int)
         people = np.bincount(np.minimum(visits, MOST_VISITS), minlength=MOST_VISITS + 1)
@@ -57,7 +57,13 @@ def compare_populations(first: Summary, second: Summary, labels: tuple[str, str]
     )
 
 
+def _known(values: np.ndarray) -> np.ndarray:
+    return values[~np.isnan(values)]
+
+
 def _test(trait: str, first: list[float], second: list[float]) -> tuple[str, float]:
+    from scipy import stats  # Slow to import, and every model is summarised but few are compared.
+
     if trait == AGE:
         figures = (figure for people, mean, sd in (first, second) for figure in (mean, sd, people))
         return "Welch's t", stats.ttest_ind_from_stats(*figures, equal_var=False).pvalue

@@ -50,7 +50,7 @@ def accuracy_columns(outcome: np.ndarray, listed: np.ndarray) -> Row:
 
 
 def head_counts(outcome: np.ndarray) -> Row:
-    return {"People": int((~np.isnan(outcome)).sum()), "Events": int(np.nansum(outcome))}
+    return {"People": int(np.count_nonzero(outcome >= 0)), "Events": int(np.count_nonzero(outcome > 0))}
 
 
 def _cell(value: Any) -> Cell:

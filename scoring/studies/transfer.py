@@ -2,15 +2,16 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from scoring.features.source import FeatureSource
-from scoring.fitting.cohort import select_cohort
+from scoring.fitting.cohort import keep, select_cohort
 from scoring.fitting.held_out import predict_cohort, with_outcomes
 from scoring.fitting.history import coded_months, why_unavailable
 from scoring.fitting.outcomes import leavers_rule, target_of
 from scoring.fitting.plan import make_plan
-from scoring.fitting.practices import shared_unit_notices, without_namesakes
+from scoring.fitting.practices import recognise, without_namesakes
 from scoring.fitting.recipe import Recipe
 from scoring.fitting.results import CannotFit, Refused, Trained
 from scoring.fitting.sample_size import small_sample_notices
@@ -24,11 +25,15 @@ from scoring.workspace.manifest import Development
 AS_IT_CAME = "Fitted on another population, and used here as it came."
 
 
-def transfer(recipe: Recipe, foreign_model: Model, source: FeatureSource) -> Trained | Refused:
-    """The model as it came, tested on the latest local outcomes if there are any yet."""
+def transfer(recipe: Recipe, foreign_model: Model, source: FeatureSource, home: str) -> Trained | Refused:
+    """The model as it came, tested on the latest local outcomes if there are any yet.
+
+    `home` is the other workspace's patients file, as named in a FROM clause.
+    """
     if reason := cannot_score(recipe, foreign_model, source):
         return Refused(recipe, reason)
-    foreign_model = without_namesakes(foreign_model, source)
+    recognised = recognise(foreign_model, source, home)
+    foreign_model = without_namesakes(foreign_model, recognised)
     fitted_with = foreign_model.provenance
     development = Development(
         design="external",
@@ -39,14 +44,10 @@ def transfer(recipe: Recipe, foreign_model: Model, source: FeatureSource) -> Tra
         events=foreign_model.events,
         parameters=foreign_model.parameters,
         leavers=leavers_rule(recipe),
-        notices=[
-            AS_IT_CAME,
-            *small_sample_notices(foreign_model.events),
-            *shared_unit_notices(foreign_model, source),
-        ],
+        notices=[AS_IT_CAME, *small_sample_notices(foreign_model.events)],
     )
     try:
-        return _test_locally(recipe, foreign_model, source, development)
+        return _test_locally(recipe, foreign_model, source, development, recognised.people)
     except CannotFit as why:
         development.description += f" It could not be tested here. {why}"
         development.notices.append("Its accuracy in this population is not yet known.")
@@ -56,7 +57,9 @@ def transfer(recipe: Recipe, foreign_model: Model, source: FeatureSource) -> Tra
         )
 
 
-def _test_locally(recipe: Recipe, model: Model, source: FeatureSource, development: Development) -> Trained:
+def _test_locally(
+    recipe: Recipe, model: Model, source: FeatureSource, development: Development, fitted_on: np.ndarray
+) -> Trained:
     plan = make_plan(recipe.model_copy(update={"open_cohort_months": None}), source)
     months = model.provenance.get("history_months", plan.period.history_months)
     period = replace(plan.period, history_months=months)
@@ -68,6 +71,10 @@ def _test_locally(recipe: Recipe, model: Model, source: FeatureSource, developme
     cohort = select_cohort(recipe, source, period)
     if not len(cohort):
         raise CannotFit(f"Nobody was in its cohort on {period.index}.")
+    if len(fitted_on) and period.index.isoformat() < model.provenance["outcomes_to"]:
+        cohort = keep(cohort, ~cohort.people.isin(fitted_on), "Not among those that it was fitted on")
+        if not len(cohort):
+            raise CannotFit("It was fitted on these people's latest outcomes, so they cannot test it.")
     target = target_of(recipe, cohort)
     (risks,) = predict_cohort([model], cohort)
     predictions = with_outcomes(recipe, cohort, risks)
@@ -76,10 +83,7 @@ def _test_locally(recipe: Recipe, model: Model, source: FeatureSource, developme
     if home := model.provenance.get("population"):
         here = summarise(local.frame, local.outcome)
         analyses.append(compare_populations(home, here, ("Where it was fitted", "Here"), local.note))
-    development.description += (
-        f" Tested on the cohort of {period.index}, with outcomes to {period.end}. The figures hold only if "
-        "those outcomes were not among the ones that it was fitted on."
-    )
+    development.description += f" Tested on the cohort of {period.index}, with outcomes to {period.end}."
     development.validation_index, development.horizon_days = period.index, cohort.horizon_days
     development.flow = cohort.flow
     return Trained(recipe, model, predictions, development, analyses)

@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from scoring.fitting import cohort, held_out
-from scoring.fitting.folds import stratified_folds, weighted_sample
+from scoring.fitting import cohort
+from scoring.fitting.folds import stratified_folds
 from scoring.fitting.sample_size import riley_minimum
 from scoring.fitting.support import cannot_score
+from scoring.learners import rows as sampling
 from scoring.studies.training import train
 from tests.scoring.fitting.sites import recipe, site, tables, trained
 
@@ -85,7 +86,7 @@ def test_building_inputs_in_batches_changes_nothing(three_years, monkeypatch, te
 
 
 def test_a_huge_cohort_is_sampled_with_weights_and_everyone_is_still_tested(tmp_path, monkeypatch):
-    monkeypatch.setattr(held_out, "MOST_CELLS", 4 * 700)
+    monkeypatch.setattr(sampling, "MOST_CELLS", 4 * 700)
     monkeypatch.setattr(cohort, "PEOPLE_PER_BATCH", 800)
     result = trained(recipe(), site(tmp_path))
     assert result.predictions["risk"].count() == 1500
@@ -96,7 +97,7 @@ def test_a_huge_cohort_is_sampled_with_weights_and_everyone_is_still_tested(tmp_
 def test_a_sample_shared_by_outcomes_keeps_every_event_of_the_rare_one():
     random = np.random.default_rng(0)
     common, rare = random.random(100_000) < 0.3, random.random(100_000) < 0.002
-    rows, weights = weighted_sample([common, rare], 2000)
+    rows, weights = sampling.weighted_sample([common, rare], 2000)
     assert len(rows) <= 2000
     assert rare[rows].sum() == rare.sum()
     assert weights @ common[rows] == pytest.approx(common.sum(), rel=0.01)

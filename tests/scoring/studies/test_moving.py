@@ -2,7 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from scoring.models.predict import predict
 from scoring.studies.transfer import transfer
+from scoring.workspace.run import parquet
 from tests.scoring.fitting.sites import recipe, site, table_of, tables, trained
 
 
@@ -35,10 +37,16 @@ def home(tmp_path_factory):
     return site(tmp_path_factory.mktemp("home"))
 
 
+def moved(one_recipe, home, away, model=None):
+    patients = home.records.folder / "home.parquet"
+    home.records.con.table("people").write_parquet(str(patients))
+    return transfer(one_recipe, model or trained(one_recipe, home).model, away, parquet(patients))
+
+
 @pytest.mark.parametrize("learner", ["logistic", "loglogistic", "three_stage"])
 def test_a_model_from_another_workspace_is_used_as_it_came(tmp_path, home, learner):
     model = trained(recipe(learner), home).model
-    result = transfer(recipe(learner), model.model_copy(deep=True), site(tmp_path, seed=1, admissions=2.5))
+    result = moved(recipe(learner), home, site(tmp_path, seed=1, admissions=2.5), model)
     assert (result.model, result.development.design) == (model, "external")
     came, *adjusted = table_of(result, "moving")["Observed / expected"]
     assert came == pytest.approx(result.predictions["outcome"].sum() / result.predictions["risk"].sum())
@@ -48,34 +56,48 @@ def test_a_model_from_another_workspace_is_used_as_it_came(tmp_path, home, learn
 
 
 def test_a_site_with_no_outcomes_yet_can_use_a_model_and_is_told_it_is_untested(tmp_path, home):
-    result = transfer(recipe(), trained(recipe(), home).model, site(tmp_path, people=300, months=12))
+    result = moved(recipe(), home, site(tmp_path, people=300, months=12))
     assert result.predictions.empty
     assert "not yet known" in result.development.notices[-1]
 
 
 def test_a_site_with_few_events_gets_no_recalibration(tmp_path, home):
-    result = transfer(recipe(), trained(recipe(), home).model, site(tmp_path, people=100))
+    result = moved(recipe(), home, site(tmp_path, seed=1, people=100))
     assert table_of(result, "moving")["Model"].tolist() == ["As it came"]
 
 
 def test_a_site_that_lacks_an_input_is_refused(tmp_path, home):
     given = tables(people=300)
     given["patients"] = given["patients"].drop(columns="sex")
-    assert "sex" in transfer(recipe(), trained(recipe(), home).model, site(tmp_path, given)).reason
+    assert "sex" in moved(recipe(), home, site(tmp_path, given)).reason
+
+
+def test_a_moved_model_is_never_tested_on_the_outcomes_that_it_was_fitted_on(tmp_path, home):
+    given = tables()
+    others = given["patients"]["region"] == "West"
+    given["patients"].loc[others, "birth_date"] = "1970-01-01"
+    assert len(moved(recipe(), home, site(tmp_path, given)).predictions) == others.sum()
+    assert "cannot test it" in moved(recipe(), home, home).development.description
+
+
+def two_practices(folder, seed, names=("1", "2"), prefix="p"):
+    given = tables(people=600, seed=seed)
+    given["patients"]["practice"] = np.where(np.arange(600) % 2, "1", "2")
+    given = {name: rows.assign(patient_id=prefix + rows["patient_id"]) for name, rows in given.items()}
+    return site(folder, given | {"practices": pd.DataFrame({"id": ["1", "2"], "name": names})})
 
 
 def test_a_practice_that_shares_only_its_id_does_not_inherit_an_offset(tmp_path):
-    given = tables()
-    admitted = given["encounters"].query("setting == 'inpatient' and start > '2024'")["patient_id"]
-    given["patients"]["practice"] = np.where(given["patients"]["patient_id"].isin(admitted[::2]), "1", "2")
-    home, away = (
-        site(tmp_path, given | {"practices": [{"id": "1", "name": name}, {"id": "2", "name": "Mill Lane"}]})
-        for name in ("Harbour", "Hilltop")
-    )
-    with_offsets = recipe(model={"learner": "logistic", "inputs": ["age"], "offsets": ["practice", "region"]})
+    with_offsets = recipe(model={"learner": "logistic", "inputs": ["age"], "offsets": ["practice"]})
+    home = two_practices(tmp_path, 0, ("1", "Mill Lane"))
     model = trained(with_offsets, home).model
-    for source, shifted in ((home, {"1", "2"}), (away, {"2"})):
-        predictions = transfer(with_offsets, model, source).predictions
-        assert set(predictions.query("abs(risk - risk_without_offsets) > 1e-9")["practice"]) == shifted
-    unnamed = transfer(with_offsets, model, site(tmp_path, given))
-    assert "A practice or region with the same id" in " ".join(unnamed.development.notices)
+
+    def kept(away):
+        both = pd.DataFrame({"age": 50, "practice": ["1", "2"]})
+        made = predict(moved(with_offsets, home, away, model).model, both)
+        assert np.array_equal(made.unseen_unit, np.isclose(made.risk, made.risk_without_offsets, 0, 1e-12))
+        return set(both["practice"][~made.unseen_unit])
+
+    assert kept(two_practices(tmp_path, 1)) == set()
+    assert kept(two_practices(tmp_path, 1, ("Hilltop", "Mill Lane"))) == {"2"}
+    assert kept(two_practices(tmp_path, 0, prefix="new ids")) == {"1", "2"}
