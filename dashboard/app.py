@@ -4,7 +4,7 @@ from datetime import date
 
 import streamlit as st
 
-from dashboard.access.published import was_withdrawn
+from dashboard.access.published import unknown_grants, was_withdrawn
 from dashboard.context import begin_script_run, current_viewer
 from dashboard.markdown import escape
 from dashboard.navigation import MENUS, PAGES, streamlit_page
@@ -16,11 +16,15 @@ STALE_DAYS = 45
 
 def show(site: Site) -> None:
     run = begin_script_run(site)
-    role = current_viewer().role
+    viewer = current_viewer()
+    role = viewer.role
     page = st.navigation([streamlit_page(role, path) for path in MENUS[role]], position="top")
     st.set_page_config(page_title=f"{page.title} · Riskboard", layout="wide")
     if run:
         st.container(key="run-status").markdown(run_status(run.manifest, date.today()))
+    if run and (unknown := unknown_grants(viewer, run)):
+        granted = escape(", ".join(unknown))
+        st.warning(f"You are granted {granted}, which is not in the records. Tell your administrator.")
     if run or not PAGES[page.url_path or MENUS[role][0]].needs_run:
         try:
             page.run()

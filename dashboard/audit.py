@@ -9,9 +9,14 @@ from pathlib import Path
 
 from dashboard.viewer import CLINICAL_ROLES, Viewer
 from scoring.workspace.database import database
+from scoring.workspace.status import every_id
 
 SAME_LOOK = timedelta(minutes=1)
 ABOUT_ACCOUNTS = ("sign-in", "sign-in refused", "account changed", "page refused")
+SHOWED_ANY = (
+    "EXISTS (SELECT 1 FROM json_each(?) "
+    "WHERE instr(replace(replace(patients, '[', ','), ']', ','), ',' || value || ','))"
+)
 
 
 @dataclass(frozen=True)
@@ -78,6 +83,11 @@ def _numbered(connection: sqlite3.Connection, patient_ids: Iterable[str]) -> str
         "WHERE NOT EXISTS (SELECT 1 FROM audit_patients WHERE patient_id = value)",
         (ids,),
     )
+    return _numbers(connection, ids)
+
+
+def _numbers(connection: sqlite3.Connection, ids: str) -> str:
+    """From a JSON list of ids to one of their numbers."""
     return connection.execute(
         "SELECT json_group_array(number) FROM audit_patients "
         "WHERE patient_id IN (SELECT value FROM json_each(?))",
@@ -120,11 +130,11 @@ def _events(workspace: Path, search: Search, limit: int | None) -> list[Event]:
         "at < ?": search.last_day and f"{search.last_day}T24",
         "username = ?": search.username,
         "action = ?": search.action,
-        "instr(replace(replace(patients, '[', ','), ']', ','), "
-        "(SELECT ',' || number || ',' FROM audit_patients WHERE patient_id = ?))": search.patient_id,
     }
     given = {condition: value for condition, value in conditions.items() if value}
     with database(workspace) as connection:
+        if search.patient_id:
+            given[SHOWED_ANY] = _numbers(connection, json.dumps(every_id(connection, search.patient_id)))
         rows = connection.execute(
             "SELECT id, at, username, role, action, detail, json_array_length(patients) "
             f"FROM audit_log WHERE {' AND '.join(given) or 'true'} ORDER BY id DESC LIMIT ?",

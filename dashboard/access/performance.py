@@ -50,10 +50,13 @@ def deciles(results: Results, by: str, group: str) -> pd.DataFrame:
         bins.assign(risk=bins["risk"] * bins["n"])[["n", "events", "observed", "risk"]].to_numpy().cumsum(0)
     )
     kept = results.rule.steps(running[:, 1], running[:, 0] - running[:, 1])
-    people, _, observed, expected = np.diff(running[kept], axis=0, prepend=0).T
+    people, events, observed, expected = np.diff(running[kept], axis=0, prepend=0).T
     risk = expected / people
-    people, observed = results.rule.count(people), results.rule.count(observed)
-    rate, low, high = wilson(observed, people)
+    people, events, observed = results.rule.count([people, events, observed])
+    # Those who left early add less to the certainty than those followed throughout.
+    followed = np.nan_to_num(_divide(events, observed), nan=1)
+    _, low, high = wilson(observed * followed, people * followed)
+    rate = np.minimum(observed / people, 1)
     return pd.DataFrame(
         {"n": people, "observed": observed, "risk": risk.round(4), "rate": rate, "low": low, "high": high}
     )

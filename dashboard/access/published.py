@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from dashboard.viewer import Viewer
 from scoring.workspace.run import Run, all_runs, cursor, live_run
 
 
@@ -12,6 +13,14 @@ def published_run(workspace: Path) -> Run | None:
 def was_withdrawn(run: Run | None) -> bool:
     """An open tab can outlast the run that it was drawn from."""
     return bool(run and run.pruned and run != live_run(run.workspace))
+
+
+def unknown_grants(account: Viewer, run: Run) -> list[str]:
+    """A mistyped id would leave its holder with an empty list that looks like good news."""
+    manifest = run.manifest
+    return sorted(
+        account.practices.difference(manifest.practices) | account.hospitals.difference(manifest.hospitals)
+    )
 
 
 def is_simulated(run: Run) -> bool:

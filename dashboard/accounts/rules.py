@@ -2,7 +2,7 @@
 
 import re
 
-from dashboard.access.published import published_run
+from dashboard.access.published import published_run, unknown_grants
 from dashboard.viewer import ROLES, Viewer
 from scoring.errors import InputError
 
@@ -28,16 +28,14 @@ def check_account(account: Viewer) -> None:
 
 
 def check_units(account: Viewer, before: Viewer | None) -> None:
-    """A mistyped id would leave its holder with an empty list that looks like good news."""
     if not (run := published_run(account.workspace)):
         return
     held = before.practices | before.hospitals if before else frozenset()
-    for kind, granted, known in (
-        ("practice", account.practices, run.manifest.practices),
-        ("hospital", account.hospitals, run.manifest.hospitals),
-    ):
-        if unknown := sorted(granted - held - known.keys()):
-            hint = (
-                f"Its ids include {', '.join(sorted(known)[:5])}" if known else "Grant all patients instead"
-            )
-            raise InputError(f"The published run has no {kind} '{unknown[0]}'. {hint}.")
+    if unknown := [each for each in unknown_grants(account, run) if each not in held]:
+        kind, known = (
+            ("hospital", run.manifest.hospitals)
+            if account.hospitals
+            else ("practice", run.manifest.practices)
+        )
+        hint = f"Its ids include {', '.join(sorted(known)[:5])}" if known else "Grant all patients instead"
+        raise InputError(f"The published run has no {kind} '{unknown[0]}'. {hint}.")

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
+from dashboard.access.published import published_run
 from dashboard.accounts.links import VALID_HOURS, first_administrator_link
 from dashboard.accounts.sessions import demo_is_open
 from dashboard.site import LOOPBACK, SETTINGS_FILE, Site, read_settings
@@ -69,6 +70,8 @@ def _prepare_workspace(workspace: Path) -> None:
 
 def _announce(site: Site) -> None:
     lines = [f"Riskboard is at {site.url} (Ctrl+C stops it)"]
+    if not published_run(site.workspace):
+        lines.append(f"Nothing is published in {site.workspace} yet.")
     if not (demo_is_open(site) or site.settings.oidc) and (link := first_administrator_link(site.workspace)):
         lines.append(f"Create the administrator with this link. It works once, within {VALID_HOURS} hours:")
         lines.append(site.url + link)

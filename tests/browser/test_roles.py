@@ -146,6 +146,11 @@ def test_someone_elses_patient_cannot_be_found_opened_or_selected(server, patien
     assert on_record(server, account, "patient view") == {own}
 
 
+def test_a_grant_that_matches_nothing_does_not_pass_for_an_empty_list(server):
+    for practice, warned in (("p001", True), ("P001", False)):
+        assert ("not in the records" in draw_as(server, server.account("gp", practices=[practice]))) == warned
+
+
 def test_two_users_at_once_share_nothing(server, patients):
     def clicks(account):
         with open_stream(server, server.cookies(account)) as stream:

@@ -8,6 +8,7 @@ from dashboard.audit import Search
 from dashboard.viewer import Viewer
 from scoring.workspace.database import database
 from scoring.workspace.forget import forget
+from scoring.workspace.status import record_merges
 
 
 @pytest.fixture
@@ -49,6 +50,13 @@ def test_a_patients_trail_has_every_list_that_showed_them_and_nobody_elses(gp, a
     assert actions(admin, patient_id="00123") == ["list view", "patient view"]
     assert actions(admin, patient_id="0123") == ["export", "list view"]
     assert actions(admin, patient_id="123") == actions(admin, patient_id="' OR 1 --") == []
+
+
+def test_a_trail_takes_in_the_looks_under_a_patients_former_id(gp, admin):
+    audit.record(gp, "patient view", "", ["former"])
+    audit.record(gp, "export", "", ["former", "present"])
+    record_merges(gp.workspace, {"former": 0, "present": 0})
+    assert actions(admin, patient_id="present") == ["export", "patient view"]
 
 
 def test_an_administrator_learns_who_saw_a_patient_and_nothing_about_the_patient(gp, admin):

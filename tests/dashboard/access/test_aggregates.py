@@ -1,7 +1,9 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
+from statsmodels.stats.proportion import proportion_confint
 
 from dashboard import exhibits
 from dashboard.access import performance, places
@@ -121,6 +123,15 @@ def test_a_managers_curves_come_from_rounded_cells(run):
     assert is_controlled((performance.roc(results, "region", "North")["sensitivity"] * events).round(6))
     assert performance.smooth(results, "all", "all").empty
     assert performance.roc(results, "practice", HOSTILE).empty
+
+
+def test_a_calibration_interval_rests_on_those_who_were_followed(run, monkeypatch):
+    half_left = pd.DataFrame({"n": [200], "events": [20], "observed": [40.0], "risk": [0.2]})
+    monkeypatch.setattr(performance, "stored_for", lambda *_: half_left)
+    [row] = performance.deciles(seen_by("manager", run), "all", "all").itertuples()
+    assert (row.rate, row.low, row.high) == pytest.approx(
+        (0.2, *proportion_confint(20, 100, method="wilson"))
+    )
 
 
 def test_no_statistic_is_given_for_a_hidden_count(run):
