@@ -1,11 +1,10 @@
 """Source files in, rows into DuckDB out, a batch at a time so that memory stays bounded."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import IO
 
 import duckdb
-import pyarrow as pa
 
 from scoring.reading import delimited
 from scoring.reading.files import visible_files
@@ -13,6 +12,7 @@ from scoring.reading.settings import read_settings
 from scoring.sql import identifier
 
 BATCH_ROWS = 20_000
+CELL_END, ROW_END = "\x01", "\x02"
 
 
 def source_files(source: Path) -> dict[str, Path]:
@@ -28,21 +28,28 @@ def open_source(path: Path, encoding: str | None) -> IO[str]:
 
 
 class Spool:
-    """A table of text columns that is filled row by row. Empty text becomes NULL."""
+    """A table of text columns that is filled row by row. Empty text becomes NULL.
+
+    A batch goes in as one string: that is quicker than Arrow, which would also import pandas.
+    """
 
     def __init__(self, con: duckdb.DuckDBPyConnection, table: str, columns: Sequence[str]) -> None:
-        self._con, self._table, self._columns = con, table, list(columns)
-        self._rows: list[Sequence[str | None]] = []
+        self._con, self._gaps = con, len(columns) - 1
+        self._rows: list[str] = []
         con.execute(f"CREATE TABLE {table} ({', '.join(f'{identifier(c)} VARCHAR' for c in columns)})")
+        cells = ", ".join(f"nullif(cells[{n + 1}], '')" for n in range(len(columns)))
+        self._insert = f"""INSERT INTO {table} SELECT {cells}
+            FROM (SELECT string_split(unnest(string_split($1, $2)), $3) AS cells)"""
 
-    def add(self, row: Sequence[str | None]) -> None:
-        self._rows.append(row)
+    def add(self, row: Collection[str]) -> None:
+        line = CELL_END.join(row)
+        if ROW_END in line or line.count(CELL_END) != self._gaps:
+            line = CELL_END.join(cell.replace(CELL_END, " ").replace(ROW_END, " ") for cell in row)
+        self._rows.append(line)
         if len(self._rows) >= BATCH_ROWS:
             self.flush()
 
     def flush(self) -> None:
         if self._rows:
-            arrays = [pa.array(values, pa.string()) for values in zip(*self._rows, strict=True)]
-            batch = self._con.from_arrow(pa.table(arrays, names=self._columns))
-            batch.select("nullif(COLUMNS(*), '')").insert_into(self._table)
+            self._con.execute(self._insert, [ROW_END.join(self._rows), ROW_END, CELL_END])
             self._rows = []

@@ -4,9 +4,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-
 from scoring.convert.linkage.clusters import components
 from scoring.progress import say
 from scoring.reading.files import find_files
@@ -29,7 +26,7 @@ def read_merged(tables: Path, scratch: Path) -> Merged:
     table = TABLES["former_ids"]
     if not (files := find_files(tables, read_settings(tables))[table.name]):
         return {}
-    parts: list[pd.DataFrame] = []
+    parts: list[str] = []
     with connect(scratch / "spill") as con:
         start_ledger(con)
         for name, layout in files:
@@ -39,9 +36,11 @@ def read_merged(tables: Path, scratch: Path) -> Merged:
                 file = read_rows(
                     con, len(parts), source, table, map_fields(source, table, layout), layout, scratch
                 )
-                parts.append(con.sql(f"SELECT patient_id, former_id FROM {file.view}").df())
-    numbers, ids = pd.factorize(np.concatenate(parts).ravel())
-    return dict(zip(ids, components(len(ids), numbers[::2], numbers[1::2]).tolist(), strict=True))
+                parts.append(f"SELECT patient_id, former_id FROM {file.view}")
+        people = (
+            f"SELECT member, dense_rank() OVER (ORDER BY head) FROM {components(' UNION ALL '.join(parts))}"
+        )
+        return dict(con.execute(people).fetchall())
 
 
 def erased_under_any_id(workspace: Path, merged: Merged) -> Erased | None:

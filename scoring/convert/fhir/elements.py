@@ -3,11 +3,13 @@
 import calendar
 import re
 from datetime import date, datetime
+from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
 Json = dict[str, Any]
 MAX_FIELD_CHARACTERS = 100_000
+REMEMBERED = 2**15
 BAD_DATE = "a date that is not written as 2018-12-31"
 
 
@@ -19,30 +21,37 @@ def every(node: Any, *path: str) -> list[Any]:
     """All values at the path, whichever of its steps are lists."""
     found = [node]
     for step in path:
+        items, found = found, []
+        for item in items:
+            if type(item) is dict and (value := item.get(step)) is not None:
+                found += value if type(value) is list else (value,)
         if not found:
             break
-        values = [item.get(step) for item in found if isinstance(item, dict)]
-        found = [
-            v for value in values for v in (value if isinstance(value, list) else [value]) if v is not None
-        ]
     return found
 
 
 def first(node: Any, *path: str) -> Any:
-    for place, step in enumerate(path, 1):
-        node = node.get(step) if isinstance(node, dict) else None
-        if isinstance(node, list):
-            return next((found for item in node if (found := first(item, *path[place:])) is not None), None)
-    return node
+    found = every(node, *path)
+    return found[0] if found else None
 
 
 def text(node: Any, *path: str) -> str:
-    value = first(node, *path)
-    if value is None or isinstance(value, (dict, list)):
-        return ""
-    if len(written := str(value).strip()) > MAX_FIELD_CHARACTERS:
+    """The first value at the path. This runs dozens of times a resource, so plain objects go a short way."""
+    value = node
+    for step in path:
+        if type(value) is not dict:
+            value = first(node, *path) if type(value) is list else None
+            break
+        if step not in value:
+            return ""
+        value = value[step]
+    if type(value) is not str:
+        if type(value) is list:
+            return text(value[0]) if value else ""
+        return "" if value is None or type(value) is dict else str(value)
+    if len(value) > MAX_FIELD_CHARACTERS:
         raise MalformedError(f"a field over the limit of {MAX_FIELD_CHARACTERS:,} characters")
-    return written if written.isascii() else written.encode(errors="replace").decode()
+    return value.strip() if value.isascii() else value.strip().encode(errors="replace").decode()
 
 
 def codes(node: Any, *path: str) -> list[str]:
@@ -59,18 +68,25 @@ def identifier_key(identifier: Any) -> str:
 
 def reference(node: Any, kind: str) -> str:
     """The target's id, or system|value where it is named by an identifier. Empty if it is of another kind."""
-    written = text(node, "reference")
-    if not written:
-        return identifier_key(first(node, "identifier")) if text(node, "type") in ("", kind) else ""
+    if node is None:
+        return ""
+    if written := text(node, "reference"):
+        return _target(written, kind)
+    return identifier_key(first(node, "identifier")) if text(node, "type") in ("", kind) else ""
+
+
+@lru_cache(maxsize=REMEMBERED)
+def _target(written: str, kind: str) -> str:
     if written.startswith(("urn:", "#")):
         return written.removeprefix("urn:uuid:")
     path, _, query = written.partition("?")
     steps = path.partition("/_history/")[0].rstrip("/").split("/")
-    if found := re.search(r"(?:^|&)(?:identifier|_id)=([^&]+)", query):
+    if query and (found := re.search(r"(?:^|&)(?:identifier|_id)=([^&]+)", query)):
         return unquote(found[1]) if steps[-1] in ("", kind) else ""
     return steps[-1] if len(steps) == 1 or steps[-2] == kind else ""
 
 
+@lru_cache(maxsize=REMEMBERED)
 def day(written: str) -> str:
     """The local date. A year or month alone stands for its last day, so that nothing is known too early."""
     if not written:
@@ -86,7 +102,12 @@ def day(written: str) -> str:
 
 def period(node: Any) -> tuple[str, str]:
     """Clock times where the period began, so that its length is right across a change of offset."""
-    start, end = _moment(text(node, "start")), _moment(text(node, "end"))
+    return _clocks(text(node, "start"), text(node, "end"))
+
+
+@lru_cache(maxsize=REMEMBERED)
+def _clocks(began: str, ended: str) -> tuple[str, str]:
+    start, end = _moment(began), _moment(ended)
     if start and end and start.tzinfo and end.tzinfo:
         end = end.astimezone(start.tzinfo)
     if start and end and end.date() < start.date():
@@ -95,7 +116,7 @@ def period(node: Any) -> tuple[str, str]:
 
 
 def _moment(written: str) -> datetime | None:
-    if re.fullmatch(r"(\d{4})?", written):
+    if not written or (len(written) == 4 and written.isdecimal()):
         return None
     try:
         return datetime.fromisoformat(f"{written}-15" if len(written) == 7 else written)
@@ -104,18 +125,19 @@ def _moment(written: str) -> datetime | None:
 
 
 def _clock(moment: datetime | None) -> str:
-    return moment.replace(tzinfo=None).isoformat(" ", "seconds") if moment else ""
+    return moment.isoformat(" ", "seconds")[:19] if moment else ""
 
 
 def preferred(items: list[Any], use: str) -> Any:
     """Of names, addresses or numbers: one still in use, and of that use if there is one."""
+    if len(items) < 2:
+        return items[0] if items else None
     return min(
         items,
         key=lambda item: (
             text(item, "use") in ("old", "maiden") or bool(text(item, "period", "end")),
             text(item, "use") != use,
         ),
-        default=None,
     )
 
 

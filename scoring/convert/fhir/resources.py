@@ -31,7 +31,8 @@ URGENCIES = {
     **dict.fromkeys(("EM", "UR", "S", "A", "25876001", "103391001", "50849002", "183452005"), "emergency"),
     **dict.fromkeys(("EL", "R", "103390000", "8715000"), "planned"),
 }
-PRIMARY_CARE = ("394814009", "408443003", "419772000")
+PRIMARY_CARE = {"394814009", "408443003", "419772000"}
+UNTRUE = {"entered-in-error", "refuted", "differential"}
 NEVER_HAPPENED = (
     "entered-in-error",
     "cancelled",
@@ -41,6 +42,7 @@ NEVER_HAPPENED = (
     "preparation",
     "declined",
     "not-taken",
+    "intended",
 )
 LIST = "\x1e"
 
@@ -82,64 +84,71 @@ def _links(patient: Json, kind: str) -> str:
 
 
 def _encounter(resource: Json) -> Row:
-    start, end = period(first(resource, "period"))
+    start, end = period(resource.get("period"))
     kind = (text(resource, "class", "code") or text(resource, "class", "coding", "code")).upper()
     setting = SETTINGS.get(kind, "other")
-    if setting == "outpatient" and set(codes(resource, "serviceType")) & set(PRIMARY_CARE):
-        setting = "gp"
+    row = {"outcome": f"{LEFT_OUT}only booked"} if kind == "PRENC" else {}
+    if "serviceType" in resource:
+        row["specialty"] = words(resource["serviceType"])
+        if setting == "outpatient" and not PRIMARY_CARE.isdisjoint(codes(resource, "serviceType")):
+            setting = "gp"
+    if "classHistory" in resource:
+        setting, start, row["ed_start"], row["ed_end"] = _phases(resource, setting, start)
+    if setting == "inpatient":
+        row["urgency"] = "emergency" if row.get("ed_start") else _urgency(resource, kind)
+        end = end or start * (text(resource, "status") == "finished")
+    row |= {"date": start, "end": end and max(start, end), "setting": setting}
+    row["provider"] = reference(resource.get("serviceProvider"), "Organization")
+    if "location" in resource:
+        row["location"] = reference(first(resource, "location", "location"), "Location")
+    if "reasonCode" in resource:
+        row["complaint"] = "; ".join(filter(None, map(words, every(resource, "reasonCode"))))
+    if "diagnosis" in resource:
+        main = next((item for item in every(resource, "diagnosis") if text(item, "rank") == "1"), None)
+        row["main_condition"] = reference(first(main, "condition"), "Condition")
+        links = every(resource, "diagnosis", "condition")
+        row["conditions"] = LIST.join(reference(link, "Condition") for link in links)
+    if "hospitalization" in resource and "exp" in codes(resource, "hospitalization", "dischargeDisposition"):
+        row["died"] = "yes"
+    return row
+
+
+def _phases(encounter: Json, setting: str, start: str) -> tuple[str, str, str, str]:
+    """The setting and start of what followed any time in the ED, then that time's start and end."""
     phases = {
         SETTINGS.get(text(phase, "class", "code").upper()): period(first(phase, "period"))
-        for phase in reversed(every(resource, "classHistory"))
+        for phase in reversed(every(encounter, "classHistory"))
     }
-    ed_start, ed_end = phases.get("ed", ("", "")) if setting != "ed" else ("", "")
-    if setting == "ed" and phases.get("inpatient", ("", ""))[0]:
-        setting, ed_start, ed_end = "inpatient", start, phases["inpatient"][0]
-    if "ed" in phases and setting != "ed":
-        ed_start = ed_start or start
-    if ed_start and setting == "inpatient":
-        start = phases.get("inpatient", ("", ""))[0] or ed_end or start
-    stated = [
-        URGENCIES[code] for code in codes(resource, "priority") + codes(resource, "type") if code in URGENCIES
-    ]
-    via_ed = ed_start or "emd" in codes(resource, "hospitalization", "admitSource")
-    urgency = "emergency" if via_ed else stated[0] if stated else "day_case" if kind == "SS" else ""
-    ranked = [item for item in every(resource, "diagnosis") if text(item, "rank") == "1"]
-    return {
-        "outcome": f"{LEFT_OUT}only booked" * (kind == "PRENC"),
-        "date": start,
-        "end": max(start, end)
-        if end
-        else start * (text(resource, "status") == "finished" and setting == "inpatient"),
-        "setting": setting,
-        "urgency": urgency * (setting == "inpatient"),
-        "ed_start": ed_start,
-        "ed_end": ed_end,
-        "provider": reference(first(resource, "serviceProvider"), "Organization"),
-        "location": reference(first(resource, "location", "location"), "Location"),
-        "specialty": words(first(resource, "serviceType")),
-        "complaint": "; ".join(filter(None, map(words, every(resource, "reasonCode")))),
-        "conditions": LIST.join(
-            reference(link, "Condition") for link in every(resource, "diagnosis", "condition")
-        ),
-        "main_condition": reference(first(ranked[0], "condition"), "Condition") if ranked else "",
-        "died": "yes" * ("exp" in codes(resource, "hospitalization", "dischargeDisposition")),
-    }
+    admitted = phases.get("inpatient", ("", ""))[0]
+    if setting == "ed" and admitted:
+        return "inpatient", admitted, start, admitted
+    if setting == "ed" or "ed" not in phases:
+        return setting, start, "", ""
+    arrived, left = phases["ed"]
+    return setting, (admitted or left or start) if setting == "inpatient" else start, arrived or start, left
+
+
+def _urgency(encounter: Json, kind: str) -> str:
+    if "emd" in codes(encounter, "hospitalization", "admitSource"):
+        return "emergency"
+    stated = filter(None, map(URGENCIES.get, codes(encounter, "priority") + codes(encounter, "type")))
+    return next(stated, "day_case" if kind == "SS" else "")
 
 
 def _condition(resource: Json) -> Row:
-    known = {
-        vocabulary.diagnosis_system(text(coding, "system")): text(coding, "code")
-        for coding in reversed(every(resource, "code", "coding"))
-        if text(coding, "code")
-    }
-    system = min(filter(None, known), key=lambda name: (name == "snomed", name), default="")
-    untrue = {"entered-in-error", "refuted", "differential"} & set(codes(resource, "verificationStatus"))
+    system = code = ""
+    for coding in every(resource, "code", "coding"):
+        named = vocabulary.diagnosis_system(text(coding, "system"))
+        better = not system or (named == "snomed", str(named)) < (system == "snomed", system)
+        if named and better and (written := text(coding, "code")):
+            system, code = named, written
+    untrue = UNTRUE.intersection(codes(resource, "verificationStatus"))
     return {
         "outcome": f"{LEFT_OUT}{min(untrue)}" if untrue else "" if system else f"{LEFT_OUT}no known code",
         "date": day(text(resource, "recordedDate")),
         "onset": day(text(resource, "onsetDateTime") or text(resource, "onsetPeriod", "start")),
         "system": system,
-        "code": known.get(system, ""),
+        "code": code,
     }
 
 
@@ -160,13 +169,11 @@ def _medication_use(resource: Json) -> Row:
         text(resource, "dispenseRequest", "numberOfRepeatsAllowed"),
     )
     lasting = "continuous" in course or repeats not in ("", "0")
-    if text(resource, "doNotPerform") == "True" or text(resource, "intent") in ("proposal", "option"):
-        outcome = f"{LEFT_OUT}not an order to give"
-    else:
-        outcome = f"{LEFT_OUT}follows a request" * ("authorizingPrescription" in resource)
+    no_order = text(resource, "doNotPerform") == "True" or text(resource, "intent") in ("proposal", "option")
     return {
         **drug,
-        "outcome": outcome,
+        "outcome": f"{LEFT_OUT}not an order to give" * no_order,
+        "request": reference(first(resource, "authorizingPrescription"), "MedicationRequest"),
         "date": day(written or text(resource, "effectivePeriod", "start")),
         "medication": reference(link, "Medication"),
         "label": text(link, "display"),
@@ -193,9 +200,10 @@ def _observation(resource: Json) -> Row:
     elif vocabulary.SMOKING_LOINC in asked:
         answers = codes(resource, "valueCodeableConcept")
         name, value = "smoking", next(filter(None, map(vocabulary.SMOKING.get, answers)), "")
+    if not value:
+        return {"outcome": f"{LEFT_OUT}not an input"}
     written = text(resource, "effectiveDateTime") or text(resource, "effectivePeriod", "start")
     return {
-        "outcome": "" if value else f"{LEFT_OUT}not an input",
         "date": day(written or text(resource, "effectiveInstant") or text(resource, "issued")),
         "name": name,
         "value": value,
@@ -213,32 +221,39 @@ def _place(resource: Json) -> Row:
     }
 
 
-READERS: dict[str, Callable[[Json], Row]] = {
-    "Patient": _patient,
-    "Encounter": _encounter,
-    "Condition": _condition,
-    "MedicationRequest": _medication_use,
-    "MedicationDispense": _medication_use,
-    "MedicationStatement": _medication_use,
-    "Procedure": _procedure,
-    "Observation": _observation,
-    "Medication": lambda resource: _drug(first(resource, "code")),
-    "Organization": _place,
-    "Location": _place,
-    "Practitioner": lambda resource: {"name": person_name(resource)},
+DRUG_USE = (_medication_use, "date code name request medication label long_term")
+SITE = (_place, "name postcode region latitude longitude manager")
+# For each kind, its reader and the columns that it may fill.
+READERS: dict[str, tuple[Callable[[Json], Row], str]] = {
+    "Patient": (_patient, " ".join(_patient({}))),
+    "Encounter": (
+        _encounter,
+        "date end setting urgency ed_start ed_end provider location specialty complaint conditions "
+        "main_condition died",
+    ),
+    "Condition": (_condition, "date onset system code"),
+    "MedicationRequest": DRUG_USE,
+    "MedicationDispense": DRUG_USE,
+    "MedicationStatement": DRUG_USE,
+    "Procedure": (_procedure, "date kind"),
+    "Observation": (_observation, "date name value"),
+    "Medication": (lambda resource: _drug(first(resource, "code")), "code name"),
+    "Organization": SITE,
+    "Location": SITE,
+    "Practitioner": (lambda resource: {"name": person_name(resource)}, "name"),
+}
+BLANK_ROWS = {
+    kind: dict.fromkeys(f"id updated subject encounter outcome {columns}".split(), "")
+    for kind, (_, columns) in READERS.items()
 }
 
 
 def read_resource(kind: str, resource: Json) -> Row:
-    status = text(resource, "status").lower()
-    row = {
-        "id": text(resource, "id"),
-        "updated": text(resource, "meta", "lastUpdated"),
-        "subject": reference(first(resource, "subject"), "Patient"),
-        "encounter": reference(first(resource, "encounter") or first(resource, "context"), "Encounter"),
-        "outcome": "",
-        **READERS[kind](resource),
-    }
-    if status in NEVER_HAPPENED:
+    row = BLANK_ROWS[kind] | READERS[kind][0](resource)
+    row["id"] = text(resource, "id")
+    row["updated"] = text(resource, "meta", "lastUpdated")
+    row["subject"] = reference(resource.get("subject"), "Patient")
+    row["encounter"] = reference(resource.get("encounter") or resource.get("context"), "Encounter")
+    if (status := text(resource, "status").lower()) in NEVER_HAPPENED:
         row["outcome"] = f"{LEFT_OUT}{status}"
     return row

@@ -100,10 +100,15 @@ def _sift(con: duckdb.DuckDBPyConnection, ledger: Ledger) -> None:
             UPDATE {kind} SET name = label WHERE name IS NULL;
             UPDATE {kind} SET outcome = '{LEFT_OUT}no name or ATC code'
             WHERE outcome IS NULL AND code IS NULL AND name IS NULL""")
+    con.execute(f"""UPDATE MedicationDispense SET outcome = '{LEFT_OUT}follows a request'
+        WHERE outcome IS NULL
+            AND request IN (SELECT id FROM usable_MedicationRequest WHERE date IS NOT NULL)""")
     for kind in EVENTS:
         # Undated problem lists are common and lawful. Undated encounters leave nothing to score.
         undated = SET_ASIDE if kind == "Encounter" else LEFT_OUT
         con.execute(f"""UPDATE {kind} SET outcome = CASE
+            WHEN subject IN (SELECT id FROM Patient WHERE outcome = '{LEFT_OUT}deleted')
+                AND subject NOT IN (SELECT id FROM survivors) THEN '{LEFT_OUT}a deleted patient'
             WHEN subject IS NULL OR subject NOT IN (SELECT id FROM survivors)
                 THEN '{SET_ASIDE}a subject that is not among the patients'
             WHEN date IS NULL THEN '{undated}no readable date' END WHERE outcome IS NULL;

@@ -9,7 +9,7 @@ from operator import attrgetter
 import duckdb
 
 from scoring.convert.hl7.events import DELETED
-from scoring.convert.hl7.merges import MERGES, MOVES
+from scoring.convert.hl7.merges import LINK, MERGES, MOVES, UNLINK
 from scoring.convert.hl7.staging import MESSAGES, PLACE
 from scoring.convert.hl7.visits import DETAILS, TRIGGERS, Message, Spell, Visit, fold_visits
 from scoring.convert.ledger import LEFT_OUT, NOTE, USED, Ledger
@@ -21,7 +21,8 @@ ABOUT_A_VISIT = f"""coalesce(trigger IN {TRIGGERS} AND patient_class IS DISTINCT
 
 
 def build_spells(con: duckdb.DuckDBPyConnection, ledger: Ledger) -> None:
-    others = f"""(SELECT file, place, CASE WHEN priors IS NOT NULL AND trigger IN {(*MERGES, *MOVES)}
+    others = f"""(SELECT file, place,
+        CASE WHEN priors IS NOT NULL AND trigger IN {(*MERGES, *MOVES, LINK, UNLINK)}
         THEN '{USED}: a merge or move' ELSE '{USED}: patient details only' END AS outcome
         FROM messages WHERE NOT {ABOUT_A_VISIT})"""
     ledger.add_outcomes(con, MESSAGES, others, PLACE)
@@ -44,10 +45,10 @@ def build_spells(con: duckdb.DuckDBPyConnection, ledger: Ledger) -> None:
                 spells.add(
                     (
                         str(record),
-                        (name if used[name] == 1 else f"{name}#{used[name]}") if visit.number else None,
+                        (name if used[name] == 1 else f"{name}#{used[name]}") if visit.number else "",
                         spell.setting,
                         str(spell.start),
-                        str(end) if end else None,
+                        str(end) if end else "",
                         "emergency" if via_ed and spell.urgency != "maternity" else spell.urgency,
                         *spell.details,
                     )
@@ -62,11 +63,10 @@ def _messages(con: duckdb.DuckDBPyConnection) -> Iterator[Message]:
         cursor.execute(f"""SELECT record, trigger, coalesce(occurred, moment),
                 coalesce(nullif(visit, '{DELETED}'), nullif(account, '{DELETED}')), upper(patient_class),
                 upper(admission_type), disposition, admitted, discharged, undischarged, priors,
-                    {", ".join(DETAILS)}
+                [{", ".join(f"coalesce({name}, '')" for name in DETAILS)}]
             FROM filed WHERE {ABOUT_A_VISIT} ORDER BY record, turn""")
         while rows := cursor.fetchmany(BATCH_ROWS):
-            for row in rows:
-                yield Message._make((*row[: -len(DETAILS)], row[-len(DETAILS) :]))
+            yield from map(Message._make, rows)
 
 
 def _outcome(visit: Visit) -> str:

@@ -1,16 +1,18 @@
 """What one ADT message says, as a flat row of text."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from scoring.convert import vocabulary
-from scoring.convert.hl7.fields import ABSENT, Syntax, UnreadableError, split_fields
+from scoring.convert.hl7.fields import ABSENT, RECENT, Syntax, UnreadableError, split_fields
 
 DELETED = '""'  # HL7's way to withdraw a value; an empty field leaves it as it was.
 ITEM, PART = "\x1e", "\x1f"
 NATIONAL_TYPES = re.compile(r"SS|SSN|NH|NHS|NI|NHI|NN[A-Z]{0,3}|JHN")
 OTHER_TYPES = re.compile(rf"{NATIONAL_TYPES.pattern}|AN|VN|DL|PPN|MA|MC")
 COMPLAINTS = ("8661-1", "11292-0", "10154-3")
+WITHDRAWN = ("D", "W")  # OBX-11: deleted, or posted to the wrong patient.
 AGES = ("21612-7", "30525-0")
 YEARS = {"mo": 1 / 12, "wk": 7 / 365.25, "we": 7 / 365.25, "d": 1 / 365.25, "da": 1 / 365.25, "h": 0, "ho": 0}
 
@@ -25,6 +27,7 @@ class Event(NamedTuple):
     recorded: str
     occurred: str
     record_number: str
+    authority: str
     national_number: str
     family: str
     given: str
@@ -67,7 +70,7 @@ def read_event(message: str) -> Event | None:
     if trigger == "A20":  # A bed's status: it has no patient.
         return None
     pid, pv1 = segments.get("PID", ABSENT)[0], segments.get("PV1", ABSENT)[0]
-    record, national = _identifiers(syntax, pid[3] or pid[2])
+    record, authority, national = _identifiers(syntax, pid[3] or pid[2])
     if not record:
         raise UnreadableError("no record number in PID-3")
     seen = _observations(syntax, segments["OBX"]) if "OBX" in segments else {}
@@ -83,6 +86,7 @@ def read_event(message: str) -> Event | None:
         evn[2].partition(syntax.component)[0],
         evn[6].partition(syntax.component)[0],
         record,
+        authority,
         national or value(pid[19]),
         family,
         given,
@@ -109,27 +113,32 @@ def read_event(message: str) -> Event | None:
         seen.get("smoking", ""),
         seen.get("bmi", ""),
         _diagnoses(syntax, segments["DG1"]) if "DG1" in segments else "",
-        _priors(syntax, segments["PID"], segments["MRG"]) if "MRG" in segments else "",
+        _priors(syntax, segments["PID"], segments["MRG"])
+        if "MRG" in segments
+        else _link(syntax, segments["PID"]),
     )
 
 
-def _identifiers(syntax: Syntax, field: str) -> tuple[str, str]:
-    """The medical record number and the national number, wherever they stand in the list."""
-    record = untyped = other = national = ""
+@lru_cache(maxsize=RECENT)
+def _identifiers(syntax: Syntax, field: str) -> tuple[str, str, str]:
+    """The record number, who assigned it, and the national number, wherever they stand in the list."""
+    found: dict[str, tuple[str, str]] = {}
     for repetition in field.split(syntax.repetition):
         parts = syntax.components(repetition)
         number, kind = syntax.text(parts[0]), parts[4].strip().upper()
-        if number == DELETED:
+        if not number or number == DELETED:
             continue
+        namespace, _, universal = parts[3].upper().partition(syntax.subcomponent)
         if kind in ("MR", "MRN"):
-            record = record or number
-        elif NATIONAL_TYPES.fullmatch(kind) or parts[3].upper() in ("NHS", "SSA", "USSSA"):
-            national = national or number
-        elif OTHER_TYPES.fullmatch(kind):
-            other = other or number
+            role = "record"
+        elif NATIONAL_TYPES.fullmatch(kind) or namespace in ("NHS", "SSA", "USSSA"):
+            role = "national"
         else:
-            untyped = untyped or number
-    return record or untyped or national or other, national
+            role = "other" if OTHER_TYPES.fullmatch(kind) else "untyped"
+        found.setdefault(role, (number, namespace or universal))
+    national = found.get("national")
+    record = found.get("record") or found.get("untyped") or national or found.get("other", ("", ""))
+    return *record, national[0] if national else ""
 
 
 def _name(syntax: Syntax, field: str) -> tuple[str, str]:
@@ -139,6 +148,7 @@ def _name(syntax: Syntax, field: str) -> tuple[str, str]:
     return (DELETED, DELETED) if field == DELETED else (syntax.value(field), syntax.value(field, 2))
 
 
+@lru_cache(maxsize=RECENT)
 def _phone(syntax: Syntax, field: str) -> str:
     for repetition in field.split(syntax.repetition):
         parts = syntax.components(repetition)
@@ -147,6 +157,7 @@ def _phone(syntax: Syntax, field: str) -> str:
     return ""
 
 
+@lru_cache(maxsize=RECENT)
 def _words(syntax: Syntax, field: str, value_type: str) -> str:
     """Of a coded value, the original text, else the description, else whatever stands for the code."""
     found = []
@@ -163,14 +174,13 @@ def _observations(syntax: Syntax, segments: list[list[str]]) -> dict[str, str]:
     seen: dict[str, str] = {}
     for obx in segments:
         code, field = obx[3].partition(syntax.component)[0].strip(), obx[5]
-        if not field:
+        if not field or obx[11] in WITHDRAWN:
             continue
         if code in COMPLAINTS:
             words = _words(syntax, field, obx[2])
             seen["complaint"] = f"{seen['complaint']}; {words}" if "complaint" in seen else words
-        elif code in AGES and re.fullmatch(r"\d{1,5}(\.\d*)?", number := syntax.value(field)):
-            years = float(number) * YEARS.get(syntax.value(obx[6]).lower()[:2], 1)
-            seen["age"] = f"{years:.4g}" if years <= 125 else ""
+        elif code in AGES:
+            seen["age"] = _age(syntax.value(field), syntax.value(obx[6])) or seen.get("age", "")
         elif code == vocabulary.SMOKING_LOINC:
             seen["smoking"] = vocabulary.SMOKING.get(syntax.value(field), "")
         elif code == vocabulary.BMI_LOINC:
@@ -180,6 +190,14 @@ def _observations(syntax: Syntax, segments: list[list[str]]) -> dict[str, str]:
         elif code == "SS002":
             seen["postcode"] = syntax.value(field, 5)
     return seen
+
+
+@lru_cache(maxsize=RECENT)
+def _age(number: str, unit: str) -> str:
+    if not re.fullmatch(r"\d{1,5}(\.\d*)?", number):
+        return ""
+    years = float(number) * YEARS.get(unit.lower()[:2], 1)
+    return f"{years:.4g}" if years <= 125 else ""
 
 
 def _diagnoses(syntax: Syntax, segments: list[list[str]]) -> str:
@@ -201,6 +219,16 @@ def _priors(syntax: Syntax, patients: list[list[str]], merges: list[list[str]]) 
     rows = []
     for place, mrg in enumerate(merges):
         pid = patients[min(place, len(patients) - 1)]
-        record, prior = _identifiers(syntax, pid[3] or pid[2])[0], _identifiers(syntax, mrg[1] or mrg[4])[0]
+        # MRG-4 is a prior PID-2. Beside a PID-3 it is another kind of number, and may be a stranger's.
+        now, before = (pid[3], mrg[1]) if pid[3] else (pid[2], mrg[1] or mrg[4])
+        record, prior = _identifiers(syntax, now)[0], _identifiers(syntax, before)[0]
         rows.append(PART.join((record, prior, syntax.value(mrg[3]), syntax.value(mrg[5]))))
     return ITEM.join(rows)
+
+
+def _link(syntax: Syntax, patients: list[list[str]]) -> str:
+    """A24 and A37 name two records by two PIDs. Another authority's number would be a stranger's here."""
+    if len(patients) != 2:
+        return ""
+    one, other = (_identifiers(syntax, pid[3] or pid[2]) for pid in patients)
+    return PART.join((one[0], other[0], "", "")) if one[1] == other[1] else ""

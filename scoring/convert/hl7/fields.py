@@ -4,9 +4,11 @@ import re
 from functools import lru_cache
 
 MAX_FIELD_CHARACTERS = 100_000
-WIDTHS = {"MSH": 12, "EVN": 8, "PID": 31, "PV1": 46, "PV2": 4, "OBX": 7, "DG1": 22, "MRG": 6}
+WIDTHS = {"MSH": 12, "EVN": 8, "PID": 31, "PV1": 46, "PV2": 4, "OBX": 12, "DG1": 22, "MRG": 6}
 PADDING = [""] * max(WIDTHS.values())
+NINE_EMPTY = PADDING[:9]
 ABSENT = [PADDING]
+RECENT = 1024
 
 
 class UnreadableError(ValueError):
@@ -30,11 +32,11 @@ class Syntax:
             **{"F": self.field, "S": self.component, "R": self.repetition, "E": self.escape},
             **{"T": self.subcomponent, "P": marks[4:5], "H": "", "N": ""},
         }
+        # Most fields are empty or were seen a moment ago.
+        self.value = lru_cache(maxsize=RECENT)(self._value)
 
-    def value(self, field: str, component: int = 1) -> str:
+    def _value(self, field: str, component: int = 1) -> str:
         """A component of the first repetition, down to its first subcomponent."""
-        if not field:
-            return ""
         parts = field.partition(self.repetition)[0].split(self.component)
         return (
             self.text(parts[component - 1].partition(self.subcomponent)[0]) if component <= len(parts) else ""
@@ -42,7 +44,7 @@ class Syntax:
 
     def components(self, repetition: str) -> list[str]:
         """Still escaped, and padded so that any may be asked for."""
-        return repetition.split(self.component) + PADDING[:9]
+        return repetition.split(self.component) + NINE_EMPTY
 
     def text(self, written: str) -> str:
         if len(written) > MAX_FIELD_CHARACTERS:
@@ -71,6 +73,18 @@ def split_fields(message: str) -> tuple[Syntax, dict[str, list[list[str]]]]:
         raise UnreadableError("segments with no MSH header")
     syntax = _syntax(message[3:9])
     separator = syntax.field
+    segments: dict[str, list[list[str]]] = {}
+    for line in _segment_lines(message, separator):
+        if width := WIDTHS.get(name := line[:3]):
+            fields = line.split(separator, width)
+            if len(fields) < width:
+                fields += PADDING[len(fields) : width]
+            segments.setdefault(name, []).append(fields)
+    segments["MSH"][0].insert(1, separator)
+    return syntax, segments
+
+
+def _segment_lines(message: str, separator: str) -> list[str]:
     lines: list[str] = []
     loose = ""
     for line in message.split("\n"):
@@ -87,11 +101,4 @@ def split_fields(message: str) -> tuple[Syntax, dict[str, list[list[str]]]]:
                 loose = ""
             elif lines[-1].startswith(("OBX", "PV2")) and len(line) > 3:
                 loose += " " + line
-    segments: dict[str, list[list[str]]] = {}
-    for line in lines:
-        if width := WIDTHS.get(name := line[:3]):
-            fields = line.split(separator, width)
-            fields += PADDING[len(fields) : width]
-            segments.setdefault(name, []).append(fields)
-    segments["MSH"][0].insert(1, separator)
-    return syntax, segments
+    return lines

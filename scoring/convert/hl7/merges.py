@@ -7,6 +7,7 @@ from scoring.convert.linkage.clusters import components
 
 MERGES = ("A18", "A30", "A34", "A36", "A39", "A40", "A47")
 MOVES = ("A44", "A45")
+LINK, UNLINK = "A24", "A37"
 
 
 def apply_merges(con: duckdb.DuckDBPyConnection) -> None:
@@ -28,7 +29,10 @@ def apply_merges(con: duckdb.DuckDBPyConnection) -> None:
         CREATE TABLE merges AS SELECT old.number AS old, new.number AS new, turn FROM priors p
         JOIN numbers old ON (old.facility, old.record_number) = (p.facility, prior)
         JOIN numbers new ON (new.facility, new.record_number) = (p.facility, target)
-        WHERE trigger IN {MERGES};
+        WHERE trigger IN {MERGES} OR trigger = '{LINK}' AND NOT EXISTS (
+            FROM priors undone WHERE undone.trigger = '{UNLINK}' AND undone.facility = p.facility
+                AND undone.turn > p.turn
+                AND list_sort([undone.target, undone.prior]) = list_sort([p.target, p.prior]));
 
         UPDATE messages m SET record_number = target, family = NULL, given = NULL, birth_date = NULL,
             birth_year = NULL, sex = NULL, national_number = NULL, phone = NULL, ethnicity = NULL
@@ -36,14 +40,10 @@ def apply_merges(con: duckdb.DuckDBPyConnection) -> None:
             ON m.facility = p.facility AND m.record_number = prior AND m.turn < p.turn
             WHERE p.trigger IN {MOVES} AND if(p.visit IS NULL, m.account = p.account, m.visit = p.visit)
             GROUP BY ALL) moved WHERE moved.turn = m.turn""")
-    [(size,)] = con.execute("SELECT count(*) FROM numbers").fetchall()
-    pairs = con.execute("SELECT old, new FROM merges").df()
-    con.register(
-        "merged", components(size, pairs.old, pairs.new).rename("record").rename_axis("number").reset_index()
-    )
-    con.execute("""CREATE OR REPLACE TABLE numbers AS
-        SELECT numbers.*, record, coalesce(lost > coalesce(won, 0), false) AS retired
-        FROM numbers JOIN merged USING (number)
+    con.execute(f"""CREATE OR REPLACE TABLE numbers AS
+        SELECT numbers.*, coalesce(head, number) AS record,
+            coalesce(lost > coalesce(won, 0), false) AS retired
+        FROM numbers LEFT JOIN {components("SELECT old, new FROM merges")} ON member = number
         LEFT JOIN (SELECT old AS number, max(turn) AS lost FROM merges GROUP BY ALL) USING (number)
         LEFT JOIN (SELECT new AS number, max(turn) AS won FROM merges GROUP BY ALL) USING (number);
 

@@ -60,10 +60,26 @@ def stage_messages(con: duckdb.DuckDBPyConnection, source: Path, ledger: Ledger)
         LEFT JOIN named old ON old.sender IS NOT DISTINCT FROM t.sender
             AND old.record_number = split_part(priors, '{PART}', 2);
         DROP TABLE timed; DROP TABLE judged""")
+    _part_by_authority(con)
     [(rows, example)] = con.execute(
         f"SELECT count(*), min({PLACE}) FROM messages WHERE bad_birth_date"
     ).fetchall()
     ledger.add(MESSAGES, f"{NOTE}an unreadable birth date was ignored", rows, example)
+
+
+def _part_by_authority(con: duckdb.DuckDBPyConnection) -> None:
+    """A number is unique only within its assigning authority, and one sender may speak for several.
+
+    One authority may also be spelled in several ways, so only another birth date shows another person.
+    """
+    con.execute("""UPDATE messages m SET record_number = m.record_number || ' (' || m.authority || ')'
+        FROM (SELECT facility, record_number, authority FROM (
+                SELECT facility, record_number, authority, min(turn) AS first,
+                    arg_min(birth_date, turn) AS born
+                FROM messages WHERE authority IS NOT NULL GROUP BY ALL)
+            QUALIFY born <> arg_min(born, first) OVER (PARTITION BY facility, record_number)) AS later
+        WHERE (m.facility, m.record_number, m.authority)
+            = (later.facility, later.record_number, later.authority)""")
 
 
 def _read(con: duckdb.DuckDBPyConnection, source: Path, ledger: Ledger) -> None:

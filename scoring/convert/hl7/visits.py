@@ -1,6 +1,6 @@
 """Fold one record's messages, in the order of events, into visits."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -11,7 +11,8 @@ BOOKINGS = ("A05", "A14")
 OPENINGS = ("A01", "A04")
 ARRIVALS = (*OPENINGS, "A02", "A03", "A06", "A07", "A10")
 CANCELS = ("A11", "A23", "A27", "A38")
-RENUMBERINGS = ("A42", "A50")
+NEW_ACCOUNTS = ("A35", "A41", "A49")
+RENUMBERINGS = (*NEW_ACCOUNTS, "A42", "A50")
 TRIGGERS = (*BOOKINGS, *ARRIVALS, *CANCELS, *RENUMBERINGS, "A08", "A13")
 
 CLASSES = {
@@ -47,7 +48,7 @@ class Message(NamedTuple):
     discharged: datetime | None
     undischarged: bool | None
     priors: str | None
-    details: tuple[str | None, ...]  # As in DETAILS.
+    details: list[str]  # As in DETAILS.
 
 
 @dataclass(slots=True)
@@ -57,8 +58,8 @@ class Spell:
     setting: str
     start: datetime
     end: datetime | None = None
-    urgency: str | None = None
-    details: tuple[str | None, ...] = (None,) * len(DETAILS)
+    urgency: str = ""
+    details: Sequence[str] = ("",) * len(DETAILS)
 
 
 @dataclass(slots=True)
@@ -102,7 +103,8 @@ def _renumberings(messages: list[Message]) -> Iterator[tuple[str | None, str | N
     for message in messages:
         if message.priors and message.number and message.trigger in RENUMBERINGS:
             for prior in message.priors.split(ITEM):
-                yield prior.rpartition(PART)[2], message.number
+                *_, account, visit = prior.split(PART)
+                yield account if message.trigger in NEW_ACCOUNTS else visit, message.number
 
 
 def _continues(latest: Visit, message: Message) -> bool:
@@ -148,10 +150,9 @@ def _apply(visit: Visit, message: Message) -> None:
     if spell.setting == "inpatient":
         maternity = "maternity" if message.patient_class in ("B", "OBSTETRICS") else None
         spell.urgency = maternity or URGENCIES.get(message.admission_type or "") or spell.urgency
-    spell.details = tuple(
-        None if new == DELETED else new or old
-        for old, new in zip(spell.details, message.details, strict=True)
-    )
+    spell.details = [
+        "" if new == DELETED else new or old for old, new in zip(spell.details, message.details, strict=True)
+    ]
 
 
 def _cancel(visit: Visit, message: Message) -> None:

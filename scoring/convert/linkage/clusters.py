@@ -1,20 +1,18 @@
 """Pairs to people."""
 
 import duckdb
-import numpy as np
-import pandas as pd
-from numpy.typing import ArrayLike
 
 
-def components(size: int, ones: ArrayLike, others: ArrayLike) -> pd.Series:
-    """For each of 0 to size - 1, a label shared by all that the pairs join it to."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    graph = coo_array(
-        (np.ones(np.size(ones), bool), (np.asarray(ones, int), np.asarray(others, int))), shape=(size, size)
-    )
-    return pd.Series(connected_components(graph, directed=False)[1])
+def components(pairs: str) -> str:
+    """From a query of pairs, a query of each `member` in them and its `head`: the least joined to it."""
+    return f"""(WITH RECURSIVE
+        edges AS MATERIALIZED (SELECT unnest([a, b]) AS here, unnest([b, a]) AS there FROM ({pairs}) p(a, b)),
+        heads(member, head) USING KEY (member) AS (
+            SELECT DISTINCT here, here FROM edges UNION ALL
+            SELECT there, min(heads.head) FROM heads JOIN edges ON here = heads.member
+            JOIN recurring.heads so_far ON so_far.member = there WHERE heads.head < so_far.head
+            GROUP BY there)
+        FROM heads)"""
 
 
 def cluster(con: duckdb.DuckDBPyConnection) -> None:
@@ -23,22 +21,21 @@ def cluster(con: duckdb.DuckDBPyConnection) -> None:
     A vague record could join two people through itself. So a group that holds a pair to be kept apart falls
     back on its firm links, and one that holds two named people gives up its links without a first name.
     """
-    [(size,)] = con.execute("SELECT max(record) + 1 FROM records").fetchall()
-    pairs = con.execute("FROM links").df()
-    apart, links = pairs[pairs.apart], pairs[~pairs.apart]
 
-    def groups() -> np.ndarray:
-        return components(size, links.one, links.other).to_numpy()
+    def group(table: str, linked: str) -> str:
+        return f"""CREATE OR REPLACE TABLE {table} AS SELECT record, coalesce(head, record) AS person
+            FROM records LEFT JOIN {components(f"SELECT one, other FROM links WHERE {linked}")}
+                ON member = record"""
 
-    group = groups()
-    contradicted = group[apart.one][group[apart.one] == group[apart.other]]
-    links = links[links.firm | ~np.isin(group[links.one], contradicted)]
+    con.execute(f"""{group("persons", "NOT apart")};
+        DELETE FROM links WHERE apart OR NOT firm AND one IN (SELECT record FROM persons WHERE person IN (
+            SELECT a.person FROM links JOIN persons a ON a.record = one JOIN persons b ON b.record = other
+            WHERE apart AND a.person = b.person));
 
-    group = groups()
-    by_name = components(size, links.one[links.named], links.other[links.named])
-    named = con.execute("SELECT unique_id FROM identifiers WHERE strlen(given) > 1").df().unique_id
-    people = by_name[named].groupby(group[named]).nunique()
-    links = links[links.named | ~np.isin(group[links.one], people.index[people > 1])]
+        {group("persons", "true")}; {group("by_name", "named")};
+        DELETE FROM links WHERE NOT named AND one IN (SELECT record FROM persons WHERE person IN (
+            SELECT p.person FROM persons p JOIN by_name n USING (record)
+            JOIN identifiers ON unique_id = record
+            WHERE strlen(given) > 1 GROUP BY ALL HAVING count(DISTINCT n.person) > 1));
 
-    con.register("clustered", pd.DataFrame({"record": range(size), "person": groups()}))
-    con.execute("CREATE TABLE persons AS FROM clustered SEMI JOIN records USING (record)")
+        {group("persons", "true")}""")

@@ -36,15 +36,15 @@ def build_identifiers(con: duckdb.DuckDBPyConnection) -> int:
     [(count,)] = con.execute(rf"""CREATE TABLE identifiers AS
         WITH plain AS (
             SELECT record AS unique_id, {letters("given")} AS g, {letters("family")} AS f, sex,
-                multiple_birth,
+                multiple_birth, facility,
                 strftime(birth_date, '%Y%m%d') AS b,
                 regexp_replace(upper(replace(postcode, ' ', '')), '^(\d{{5}})-?\d{{4}}$', '\1') AS p,
                 right(regexp_replace(phone, '\D', '', 'g'), 10) AS t,
                 regexp_replace(upper(national_number), '\W', '', 'g') AS n,
                 coalesce(f = 'doe' AND g IN ('john', 'jane'), false) AS nameless
-            FROM records),
+            FROM records JOIN (SELECT DISTINCT record, facility FROM numbers) USING (record)),
         cleaned AS (
-            SELECT unique_id, sex, multiple_birth,
+            SELECT unique_id, sex, multiple_birth, facility,
                 CASE WHEN NOT nameless AND g NOT IN {NO_NAMES} AND NOT regexp_matches(g, '{NEWBORN}')
                     THEN g END AS given,
                 CASE WHEN NOT nameless AND f NOT IN {NO_NAMES} THEN f END AS family,
@@ -58,7 +58,9 @@ def build_identifiers(con: duckdb.DuckDBPyConnection) -> int:
             HAVING count(DISTINCT born) > 4
                 OR least(count(DISTINCT born), count(DISTINCT left(family, 2)),
                     count(DISTINCT left(given, 2))) > 2)
-        SELECT * REPLACE (CASE WHEN national NOT IN (FROM shared) THEN national END AS national) FROM cleaned
+        SELECT * REPLACE (CASE WHEN national NOT IN (FROM shared) THEN national END AS national),
+            count(DISTINCT born) OVER (PARTITION BY given) AS bearers
+        FROM cleaned
         WHERE coalesce(given, family, national) IS NOT NULL AND coalesce(born, national, phone) IS NOT NULL
         """).fetchall()
     return count

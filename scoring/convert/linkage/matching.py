@@ -53,9 +53,15 @@ NAME_AGREES = f"least(strlen(given_l), strlen(given_r)) > 1 AND ({_alike('given'
 BORN_APART = f"NOT ({_slip('born')} OR {DAY_FOR_MONTH})"
 OTHER_NUMBER = "damerau_levenshtein(national_l, national_r) > 2"
 OTHER_NAME = f"given_l <> given_r AND NOT {CROSSED}"
+SHORTENED = "prefix(given_l, given_r) OR prefix(given_r, given_l)"
+# Signs that two similar first names are two names. A slip seldom changes the initial or gives a name that
+# others bear, and a hospital that holds both records has itself not taken them for one person's.
+NO_SLIP = """given_l[1] <> given_r[1] OR facility_l = facility_r
+    OR least(bearers_l, bearers_r) > 1 + greatest(bearers_l, bearers_r) / 20"""
 KEPT_APART = (
     # Twins share all but a first name. Their names may rhyme, and their national numbers be consecutive.
-    f"NOT ({NAME_AGREES} OR prefix(given_l, given_r) OR prefix(given_r, given_l) OR {SAME_NUMBER})",
+    f"NOT ({NAME_AGREES} OR {SHORTENED} OR {SAME_NUMBER})",
+    f"{OTHER_NAME} AND born_l = born_r AND NOT ({SHORTENED} OR {SAME_NUMBER}) AND ({NO_SLIP})",
     f"{OTHER_NAME} AND sex_l <> sex_r",
     f"{OTHER_NAME} AND national_l <> national_r AND born_l = born_r AND family_l = family_r",
     f"{OTHER_NAME} AND {OTHER_NUMBER}",
@@ -98,7 +104,7 @@ def _likely_pairs(con: duckdb.DuckDBPyConnection, records: int) -> str:
             block_on("born", "least(given, family)", "greatest(given, family)"),
         ],
         "comparisons": [_comparison(con, column) for column in AGREEMENTS],
-        "additional_columns_to_retain": ["multiple_birth", "maybe_twin"],
+        "additional_columns_to_retain": ["multiple_birth", "maybe_twin", "facility", "bearers"],
     }
     linker = Linker(DuckDBAPI(con).register("identifiers"), settings, log_level=None, validate_settings=False)
     return linker.inference.predict(threshold_match_probability=WORTH_CHECKING).physical_name

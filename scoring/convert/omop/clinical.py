@@ -21,12 +21,12 @@ def describe_concepts(con: duckdb.DuckDBPyConnection) -> None:
     for (name,) in con.execute(
         "SELECT DISTINCT vocabulary_id FROM concepts WHERE vocabulary_id NOTNULL"
     ).fetchall():
-        systems.add((name, vocabulary.diagnosis_system(name)))
+        systems.add((name, vocabulary.diagnosis_system(name) or ""))
     kinds = Spool(con, "procedure_kinds", ("concept_id", "kind"))
     for concept, name, code in con.execute("""SELECT concept_id, vocabulary_id, concept_code FROM concepts
         WHERE concept_id IN (SELECT unnest([procedure_concept_id, procedure_source_concept_id])
             FROM procedure_occurrence)""").fetchall():
-        kinds.add((concept, vocabulary.procedure_kind(name or "", code or "")))
+        kinds.add((concept, vocabulary.procedure_kind(name or "", code or "") or ""))
     smoking = Spool(con, "smoking", ("code", "status"))
     for row in vocabulary.SMOKING.items():
         smoking.add(row)
@@ -41,14 +41,17 @@ def conditions_query(con: duckdb.DuckDBPyConnection) -> str:
     """The source's code where it is ICD, which the code lists know best; else the standard concept's."""
     value = "upper(condition_source_value)"
     # With no source concept, only shapes can tell ICD from local codes or ICPC, so the whole column decides.
-    [(icd10, icd9)] = con.execute(rf"""
+    [(icd10, icd9, maybe_icpc)] = con.execute(rf"""
         SELECT coalesce(avg(regexp_full_match(code, '{ICD10_SHAPE}|{ICD9_SHAPE}')::INT) > 0.8, false)
                 AND bool_or(regexp_full_match(code, '[A-Z]\d\d(\.?\d|\.?[1-9]\w+)')),
             coalesce(avg(regexp_full_match(code, '{ICD10_SHAPE}|{ICD9_SHAPE}')::INT) > 0.8, false)
                 AND bool_or(regexp_full_match(code, '\d{{3}}\.\d+|0\d{{2,4}}|V\d{{3,4}}'))
-                AND bool_or(code < 'A')
+                AND bool_or(code < 'A'),
+            bool_or(regexp_full_match(code, '[ABDFHKLNPRSTUWXYZ][7-9]\d'))
         FROM (SELECT DISTINCT {value} AS code FROM condition_occurrence
             ANTI JOIN concepts ON concept_id = condition_source_concept_id)""").fetchall()
+    # Left unnamed, the codes are told from ICPC when the tables are read.
+    named = "NULL" if maybe_icpc else "'icd10'"
     # V and E codes are in both revisions. The United States changed over on this day.
     old = f"""{bool(icd9)} AND regexp_full_match({value}, '{ICD9_SHAPE}')
         AND ({value} < 'A' OR NOT {bool(icd10)} OR condition_start_date < '2015-10-01')"""
@@ -56,7 +59,7 @@ def conditions_query(con: duckdb.DuckDBPyConnection) -> str:
             WHEN any_source.concept_id IS NULL AND {old} THEN ['icd9', {value}]
             WHEN any_source.concept_id IS NULL AND {bool(icd10)}
                 AND regexp_full_match({value}, '{ICD10_SHAPE}')
-                THEN ['icd10', {value}]
+                THEN [{named}, {value}]
             WHEN standard.system IS NOT NULL THEN [standard.system, standard.concept_code]
             WHEN source.system IS NOT NULL THEN [source.system, source.concept_code]
             WHEN any_source.concept_id IS NULL AND regexp_full_match({value}, '\\d{{3,15}}[01]0\\d')

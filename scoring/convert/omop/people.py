@@ -22,8 +22,10 @@ def build_people(con: duckdb.DuckDBPyConnection, ledger: Ledger) -> None:
         WITH deaths AS (
             SELECT person_id, min(coalesce(death_date, death_datetime))::DATE AS died FROM death
             GROUP BY ALL),
-        seen AS (SELECT patient_id AS person_id, max(coalesce("end", start))::DATE AS last FROM visits
-        GROUP BY ALL)
+        seen AS (
+            SELECT patient_id AS person_id, max(coalesce("end", start))::DATE AS last,
+                max(coalesce("end", start)::DATE) FILTER (fatal) >= max(start::DATE) AS fatal
+            FROM visits GROUP BY ALL)
         SELECT person_id AS patient_id,
             coalesce(try(make_date(year_of_birth::INT, month_of_birth::INT, day_of_birth::INT)),
                 try(make_date(year_of_birth::INT, month_of_birth::INT, 15)),
@@ -41,8 +43,8 @@ def build_people(con: duckdb.DuckDBPyConnection, ledger: Ledger) -> None:
             person_source_value AS record_number, nullif(care_site_id, '0') AS practice,
                 provider_name AS usual_gp,
             zip AS postcode, coalesce(county, state) AS region,
-            CASE WHEN deaths.person_id IS NOT NULL THEN coalesce(died, last, (SELECT max(last) FROM seen)) END
-                AS death_date
+            CASE WHEN deaths.person_id IS NOT NULL OR fatal
+                THEN coalesce(died, last, (SELECT max(last) FROM seen)) END AS death_date
         FROM usable_person LEFT JOIN locations USING (location_id) LEFT JOIN providers USING (provider_id)
         LEFT JOIN concepts ON concept_id = race_concept_id
         LEFT JOIN deaths USING (person_id) LEFT JOIN seen USING (person_id);

@@ -23,7 +23,7 @@ COLUMNS = {
     "gender_source_value race_source_value",
     "visit_occurrence": "*person_id *visit_occurrence_id *visit_start_date visit_concept_id "
     "visit_start_datetime visit_end_date visit_end_datetime provider_id care_site_id "
-    "visit_source_concept_id admitted_from_concept_id discharged_to_concept_id",
+    "visit_type_concept_id visit_source_concept_id admitted_from_concept_id discharged_to_concept_id",
     "visit_detail": "*visit_occurrence_id visit_detail_concept_id visit_detail_start_date "
     "visit_detail_end_date",
     "condition_occurrence": "*person_id *condition_start_date condition_concept_id "
@@ -111,7 +111,7 @@ def _find(source: Path, ledger: Ledger) -> dict[str, list[str]]:
 def _column(written: str) -> Column:
     name, required = written.lstrip("*"), written.startswith("*")
     if name.endswith(("_date", "_datetime")):
-        return Column(name, "date", required, vital=name == "death_date")
+        return Column(name, "date", required)
     if NUMBERS.fullmatch(name):
         return Column(name, "number", bounds=(-1e300, 1e300))
     kind = "id" if name == "person_id" else "code" if name.endswith("_id") else "text"

@@ -25,6 +25,7 @@ VISIT_CONCEPTS = {
     ),
 }
 STILL_A_PATIENT = ("32220", "44814702")
+PATIENT_DIED = "4216643"
 
 
 def build_encounters(con: duckdb.DuckDBPyConnection, ledger: Ledger) -> None:
@@ -38,12 +39,12 @@ def build_encounters(con: duckdb.DuckDBPyConnection, ledger: Ledger) -> None:
             FROM concept_ancestor JOIN known ON id = ancestor_concept_id) GROUP BY id;
 
         CREATE TABLE visits AS
-        WITH intensive AS (
+        WITH details AS (FROM visit_detail JOIN visit_kinds ON id = visit_detail_concept_id),
+        intensive AS (
             SELECT visit_occurrence_id, sum(greatest(1, visit_detail_end_date::DATE -
                 visit_detail_start_date::DATE))
                 AS days
-            FROM visit_detail JOIN visit_kinds ON id = visit_detail_concept_id WHERE kind = 'icu'
-            GROUP BY ALL),
+            FROM details WHERE kind = 'icu' GROUP BY ALL),
         spent AS (
             SELECT id, round(coalesce(sum(amount) FILTER (own), sum(amount)), 2) AS cost FROM (
                 SELECT event AS id, amount, true AS own FROM costs WHERE domain = 'visit' UNION ALL
@@ -51,8 +52,12 @@ def build_encounters(con: duckdb.DuckDBPyConnection, ledger: Ledger) -> None:
                 JOIN procedure_occurrence ON event = procedure_occurrence_id WHERE domain = 'procedure')
                 GROUP BY id)
         SELECT person_id AS patient_id, visit_occurrence_id AS encounter_id, v.file, visit_concept_id,
-            coalesce(standard.kind, source.kind) AS kind, {_moment("start")} AS start,
-            CASE WHEN coalesce(discharged_to_concept_id, '') NOT IN {STILL_A_PATIENT}
+            CASE WHEN coalesce(standard.kind, source.kind) IN ('inpatient', 'icu')
+                    AND visit_occurrence_id IN (SELECT visit_occurrence_id FROM details WHERE kind = 'ed')
+                THEN 'ed_and_stay' ELSE coalesce(standard.kind, source.kind) END AS kind,
+            discharged_to_concept_id = '{PATIENT_DIED}' AS fatal, {_moment("start")} AS start,
+            CASE WHEN coalesce(visit_type_concept_id, '') NOT IN {STILL_A_PATIENT}
+                    AND coalesce(discharged_to_concept_id, '') NOT IN {STILL_A_PATIENT}
                 THEN if(({_moment("end")})::DATE < visit_start_date::DATE, visit_start_date, {_moment("end")})
                 END AS "end",
             visit_end_date::DATE < visit_start_date::DATE AS backwards, origin.kind = 'ed' AS from_ed,

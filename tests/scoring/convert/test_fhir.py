@@ -196,6 +196,37 @@ def test_values_of_the_wrong_type_never_crash():
             assert "\ud800" not in "".join(row.values())
 
 
+def test_a_merged_patients_id_is_kept_as_a_former_one(result):
+    assert pick(result["former_ids"], "patient_id former_id") == [("a", "old")]
+
+
+def test_what_the_export_lists_as_deleted_is_left_out_unless_made_again(tmp_path):
+    gone = ("Encounter/1", "Encounter/2", "Patient/b")
+    bundle = {
+        "resourceType": "Bundle",
+        "meta": {"lastUpdated": "2020-02-01T00:00:00Z"},
+        "entry": [{"request": {"method": "DELETE", "url": url}} for url in gone],
+    }
+    again = encounter("2", meta={"lastUpdated": "2020-03-01T00:00:00Z"})
+    people = [EXPORT[0], resource("Patient", "b")]
+    result = run(tmp_path, [bundle, *people, encounter("1"), again, encounter("3", subject="Patient/b")])
+    assert pick(result["encounters"], "patient_id encounter_id") == [("a", "2")]
+    assert pick(result["patients"], "patient_id") == [("a",)]
+
+
+def test_a_dispensing_counts_unless_its_prescription_is_in_the_export(tmp_path):
+    def drug(kind, id, **more):
+        return resource(kind, id, medicationCodeableConcept=METFORMIN, **more)
+
+    dispensed = [
+        drug("MedicationDispense", n, whenHandedOver=day, authorizingPrescription=[{"reference": n}])
+        for n, day in (("here", "2020-01-02"), ("elsewhere", "2020-01-03"))
+    ]
+    request = drug("MedicationRequest", "here", authoredOn="2020-01-01")
+    result = run(tmp_path, [EXPORT[0], encounter("1"), request, *dispensed])
+    assert pick(result["prescriptions"], "date") == [("2020-01-01",), ("2020-01-03",)]
+
+
 def test_encounters_of_other_patients_stop_the_run(tmp_path):
     with pytest.raises(InputError, match=r"not among the patients, as in all.ndjson, line 2"):
         run(tmp_path, [EXPORT[0], encounter("1", subject="Patient/z")])

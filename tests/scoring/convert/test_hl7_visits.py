@@ -83,6 +83,14 @@ STORIES = {
         [ARRIVE, step("A50", "0111", visit="w", more=["MRG|||||v"]), step("A03", "0112", visit="w")],
         [ED],
     ),
+    "a changed account number": (
+        [
+            step("A04", "0110", "E", "0110", visit="", pid={18: "a"}),
+            step("A49", "0111", visit="", pid={18: "b"}, more=["MRG|||a"]),
+            step("A03", "0112", visit="", pid={18: "b"}),
+        ],
+        [ED],
+    ),
     "an update with no time of arrival": ([step("A08", "0110", "O")], []),
 }
 DEATHS = {
@@ -111,6 +119,16 @@ OTHERS = [
         pid={13: '""'},
         more=["DG1|1||042^^I9C", "DG1|2||X1^^99L^I21.4^^I10" + "|" * 12 + "1"],
     )("coded"),
+    step("A08", "0113", "E", more=["OBX|1|TX|8661-1||another patient's||||||W"])("coded"),
+    *(step("A04", "0110", "E", visit=n)(n) for n in ("linked", "link", "unlinked", "unlink", "stranger")),
+    message("A24", at("0210"), "linked", more=["PID|||link^^^North^MR"]),
+    message("A24", at("0210"), "unlinked", more=["PID|||unlink^^^North^MR"]),
+    message("A37", at("0310"), "unlink", more=["PID|||unlinked^^^North^MR"]),
+    message("A24", at("0410"), "linked", more=["PID|||stranger^^^Region^MR"]),
+    message("A39", at("0510"), "linked", more=["MRG||||stranger"]),
+    step("A04", "0110", "E", pid={3: "7^^^East^MR", 7: "19500101"})(""),
+    step("A04", "0210", "E", pid={3: "7^^^West^MR", 7: "19900101"}, visit="w")(""),
+    step("A04", "0310", "E", pid={3: "7^^^&1.2.3&ISO^MR", 7: "19500101"}, visit="x")(""),
     "MSH|^~\\&|LAB|North|||202603011000||ORU^R01|1|P|2.5\rPID|||9\r",
     "MSH|^~\\&|ADT|North|||202603011000||ADT^A04|1|P|2.5\rPV1||E\r",
 ]
@@ -159,6 +177,16 @@ def test_a_chain_of_merges_is_one_person_within_its_hospital_only(result):
 
 def test_a_merge_that_names_no_facility_finds_the_record(result):
     assert pick(rows(result, "encounters", "after"), "hospital") == [("Annex",)]
+
+
+def test_a_link_joins_two_records_of_one_authority_until_it_is_undone(result):
+    assert len(rows(result, "encounters", "linked")) == 2
+    assert [len(rows(result, "encounters", each)) for each in ("unlinked", "unlink", "stranger")] == [1, 1, 1]
+
+
+def test_one_number_from_two_authorities_is_two_people(result):
+    assert pick(rows(result, "encounters", "7"), "encounter_id") == [("North:v",), ("North:x",)]
+    assert pick(rows(result, "patients", "7 (WEST)"), "birth_date") == [("1990-01-01",)]
 
 
 def test_a_visit_moves_to_the_right_patient(result):

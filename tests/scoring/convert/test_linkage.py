@@ -17,7 +17,10 @@ SAME = {
 APART = {
     "twins": [{}, {5: "Okafor^Grace"}],
     "twins with rhyming names": [{5: "Okafor^Jayden", 19: "524131"}, {5: "Okafor^Kayden", 19: "524132"}],
-    "twins marked as such": [{5: "Okafor^Jayden", 24: "Y"}, {5: "Okafor^Kayden"}],
+    "twins with rhyming names and no numbers": [{5: "Okafor^Jayden"}, {5: "Okafor^Kayden"}],
+    "twins whose names others bear": [{5: "Okafor^Marie"}, {5: "Okafor^Maria"}],
+    "twins at one hospital": [{5: "Okafor^Hassan"}, {5: "Okafor^Hussan"}],
+    "twins marked as such": [{5: "Okafor^Jaylen", 24: "Y"}, {5: "Okafor^Jaylin"}],
     "twins of two sexes": [{5: "Okafor^Maria"}, {5: "Okafor^Mario", 8: "M"}],
     "twins not yet named": [{5: "Okafor^Baby Girl A"}, {5: "Okafor^Baby Girl B"}],
     "twins and a record with no first name": [{}, {5: "Okafor^Grace"}, {5: "Okafor"}],
@@ -64,7 +67,8 @@ def linked(tmp_path_factory):
             # Each story has its own decade and family, so that stories cannot link to one another.
             pid[7] = str(int(pid[7][:4]) - 4 * case) + pid[7][4:]
             pid[5] = pid[5].replace("Oka", "Oka" + string.ascii_lowercase[case] * 4)
-            feed.append(visit(f"{story} {n}", f"H{n}", pid))
+            feed.append(visit(f"{story} {n}", "North" if "one hospital" in story else f"H{n}", pid))
+    feed.append(visit("Marie", "North", {5: "Roy^Marie", 7: "19510607"}))
     return ids(tmp_path_factory.mktemp("linked"), feed)
 
 

@@ -163,3 +163,31 @@ def test_unreadable_dates_are_named_with_a_fix_that_applies(tmp_path):
         InputError, match=r"visit_start_date: not a date .* row 2 .* Write it as 2018-12-31\.$"
     ):
         run(tmp_path, {"PERSON": CDM["PERSON"], "VISIT_OCCURRENCE": visits})
+
+
+def test_open_stays_deaths_and_ed_origins_are_found_wherever_the_cdm_puts_them(tmp_path):
+    visits = """visit_occurrence_id,person_id,visit_concept_id,visit_start_date,visit_end_date,\
+visit_type_concept_id,discharged_to_concept_id
+10,1,9201,2020-01-13,2020-12-31,32220,
+11,2,9201,2020-02-13,2020-02-15,32817,4216643
+12,3,9202,2020-03-13,2020-03-13,32817,"""
+    tables = {
+        "PERSON": CDM["PERSON"] + "\n4,0,1930,,,,",
+        "VISIT_OCCURRENCE": visits,
+        "VISIT_DETAIL": "visit_occurrence_id,visit_detail_concept_id\n11,9203",
+        "DEATH": "person_id,death_date\n3,spring\n4,2019-05-06",
+    }
+    result = run(tmp_path, tables)
+    assert pick(result["encounters"], "encounter_id urgency end")[:3] == [
+        ("10", "", ""),
+        ("11", "emergency", "2020-02-15 00:00:00"),
+        ("11#ed", "", ""),
+    ]
+    assert [row["death_date"] for row in result["patients"]] == ["", "2020-02-15", "2020-03-13", "2019-05-06"]
+
+
+def test_source_values_that_may_mix_icpc_with_icd10_are_not_labelled(tmp_path):
+    conditions = "person_id,condition_start_date,condition_source_value\n1,2020-01-13,K86\n1,2020-01-13,I50.9"
+    tables = {table: CDM[table] for table in ("PERSON", "VISIT_OCCURRENCE")}
+    result = run(tmp_path, tables | {"CONDITION_OCCURRENCE": conditions})
+    assert pick(result["diagnoses"], "code system") == [("I50.9", ""), ("K86", "")]
