@@ -1,11 +1,9 @@
 """Diagnoses from their own table and from encounters' wide columns, dated when they became known."""
 
 import duckdb
-import pandas as pd
 
-from scoring.errors import InputError
 from scoring.reading.problems import ReadFile
-from scoring.reading.settings import SETTINGS_FILE
+from scoring.records.code_systems import ORIGIN, tell_systems
 
 
 def build_diagnoses(con: duckdb.DuckDBPyConnection, files: list[ReadFile]) -> tuple[int, list[str]]:
@@ -41,51 +39,22 @@ def build_diagnoses(con: duckdb.DuckDBPyConnection, files: list[ReadFile]) -> tu
         "SELECT count(*) FROM work_all_diagnoses WHERE listed AND day IS NULL"
     ).fetchall()
 
-    unlabelled = con.execute("""SELECT DISTINCT file, code FROM work_all_diagnoses
-        WHERE system IS NULL AND day IS NOT NULL""").df()
+    unlabelled = con.execute(f"""SELECT file, {ORIGIN} AS origin, code, count(*) AS "rows"
+        FROM work_all_diagnoses WHERE system IS NULL AND day IS NOT NULL GROUP BY ALL""").df()
     unlabelled["guess"], notices = "", []
-    for number, codes in unlabelled.groupby("file").code:
+    for number, codes in unlabelled.groupby("file"):
         file = files[int(str(number))]
-        unlabelled.loc[codes.index, "guess"] = systems = _systems(codes, file)
+        unlabelled.loc[codes.index, "guess"] = systems = tell_systems(codes, file)
         notices.append(
             f"{file.source.name} names no code system: read as {' and '.join(sorted(set(systems)))}."
         )
-    con.from_df(unlabelled).select("file, code::VARCHAR AS code, guess::VARCHAR AS guess").create(
-        "work_guesses"
-    )
-    con.execute("""CREATE TABLE diagnoses AS
+    con.from_df(unlabelled).select("file, COLUMNS(* EXCLUDE (file, rows))::VARCHAR").create("work_guesses")
+    con.execute(f"""CREATE TABLE diagnoses AS
         SELECT person, day, code, coalesce(system::VARCHAR, guess) AS system, setting::VARCHAR AS setting,
             urgency,
             bool_or(is_primary) AS is_primary, bool_or(listed) AS listed
-        FROM work_all_diagnoses LEFT JOIN work_guesses USING (file, code) WHERE day IS NOT NULL GROUP BY ALL
+        FROM (SELECT *, {ORIGIN} AS origin FROM work_all_diagnoses)
+        LEFT JOIN work_guesses USING (file, origin, code) WHERE day IS NOT NULL GROUP BY ALL
         ORDER BY person;
         DROP TABLE work_all_diagnoses; DROP TABLE work_diagnoses; DROP TABLE work_links""")
     return unknown_yet, notices
-
-
-def _systems(codes: pd.Series, file: ReadFile) -> pd.Series:
-    """Tell the vocabulary from the codes' shapes, letting the file's other codes settle the doubtful ones."""
-    upper = codes.str.upper()
-    # General practice spans many chapters. One specialty's ICD-10 (F, or S and T) has only a few.
-    many = len(codes) >= 15 and upper.str[0].nunique() >= 6
-    if many and upper.str.fullmatch(r"[ABDFHKLNPRSTUWXYZ]\d\d(\.\d\d)?").mean() > 0.98:
-        raise InputError(
-            f"{file.source.name}: the codes could be ICPC or ICD-10, where K86 means different things. Add a "
-            f'column named system, or constants.system = "icpc1" (or icpc2, icd10) under [{file.table}] in '
-            f"{SETTINGS_FILE}."
-        )
-    systems = pd.Series("icd10", index=codes.index)
-    icd9 = upper.str.fullmatch(r"\d{3}\.?\d{0,2}")
-    if icd9.any() and icd9.sum() >= upper.str.match(r"[A-DF-UW-Z]\d").sum():
-        icd9 |= upper.str.fullmatch(r"V\d\d\.?\d{0,2}|E[089]\d\d\.?\d?")
-    systems[icd9] = "icd9"
-    systems[upper.str.match(r"D[A-Z]\d\d")] = "sks"
-    if (
-        codes.str.fullmatch(r"(?=.{5}(\d\d)?$)\w+\.+(\d\d)?")
-        .where(~codes.str.fullmatch(r".{3}\.\d+"), False)
-        .mean()
-        > 0.2
-    ):
-        systems[:] = "read2"
-    systems[upper.str.fullmatch(r"\d{6,18}")] = "snomed"
-    return systems

@@ -119,32 +119,3 @@ def test_observations_take_words_and_refuse_the_impossible(tmp_path):
         ("bmi", 27.5),
         ("smoking", 1),
     ]
-
-
-@pytest.mark.parametrize(
-    ("codes", "system"),
-    [
-        ("I50.0 E11 V43", "icd10"),
-        ("4280 250.00 V5861 E8490", "icd9"),
-        ("DI500 DE11", "sks"),
-        ("G58.. C10F7", "read2"),
-    ],
-)
-def test_an_unnamed_code_system_is_told_from_the_codes(tmp_path, codes, system):
-    rows = [{"patient_id": "a", "date": "2018-01-01", "code": code} for code in codes.split()]
-    records = records_from(tmp_path, AS_OF, patients="patient_id\na\n", diagnoses=rows)
-    assert rows_of(records, "SELECT DISTINCT system FROM diagnoses") == [(system,)]
-
-
-def test_codes_that_could_be_icpc_or_icd10_are_not_guessed(tmp_path):
-    rows = [{"patient_id": "a", "date": "2018-01-01", "code": f"{letter}86"} for letter in "ABDFHKLNPRSTUWX"]
-    with pytest.raises(InputError, match=r"constants.system"):
-        records_from(tmp_path, AS_OF, patients="patient_id\na\n", diagnoses=rows)
-
-
-@pytest.mark.parametrize("letters", ["F", "ACEFIJKMNRZ"], ids=["one specialty", "a whole hospital"])
-def test_unlabelled_three_character_icd10_is_read_as_icd10(tmp_path, letters):
-    codes = [f"{letter}{number}" for letter in letters for number in range(10, 30)]
-    rows = [{"patient_id": "a", "date": "2018-01-01", "code": code} for code in codes]
-    records = records_from(tmp_path, AS_OF, patients="patient_id\na\n", diagnoses=rows)
-    assert rows_of(records, "SELECT DISTINCT system FROM diagnoses") == [("icd10",)]
