@@ -48,6 +48,7 @@ def check(
             say(detail)
     supported = [value == "yes" for section, _, _, value, _ in lines if section == "model"]
     say(f"As of {records.as_of}, these tables support {sum(supported)} of {len(supported)} models.")
+    say("`riskboard score` may still refuse some for having too few events.")
 
 
 def _load(tables: Path, scratch: Path, as_of: datetime | None, workspace: Path) -> "Records":

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from scoring.commands.options import DEFAULT_WORKSPACE, ModelOption, TablesArgument, WorkspaceOption
+from scoring.commands.options import DEFAULT_WORKSPACE, TablesArgument, WorkspaceOption
 
 if TYPE_CHECKING:
     from scoring.workspace.run import Run
 
 FileArgument = Annotated[Path, typer.Argument(help="A CSV, TSV, Excel or Parquet file.")]
+NewModelOption = Annotated[str, typer.Option(help="Any id. Using it again replaces that model.")]
 TitleOption = Annotated[str | None, typer.Option(help="What it predicts, as the pages should say it.")]
 
 
@@ -59,7 +60,7 @@ def score(
 
 def load_scores(
     file: FileArgument,
-    model: ModelOption,
+    model: NewModelOption,
     title: TitleOption = None,
     as_of: Annotated[datetime | None, as_of_option("today")] = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
@@ -67,13 +68,13 @@ def load_scores(
     """Publish scores computed elsewhere, beside the workspace's other models."""
     from scoring.pipeline.supplied import publish_scores
 
-    _summarise(publish_scores(file, workspace, model, title, as_of.date() if as_of else None))
+    _summarise(publish_scores(file, workspace, model, title, as_of.date() if as_of else None), model)
 
 
 def score_table(
     file: FileArgument,
     outcome: Annotated[str, typer.Option(help="The 0/1 column to predict; empty where not yet known.")],
-    model: ModelOption,
+    model: NewModelOption,
     title: TitleOption = None,
     as_of: Annotated[datetime | None, as_of_option("today")] = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
@@ -81,10 +82,10 @@ def score_table(
     """Fit, validate and publish from a ready-made table of inputs."""
     from scoring.pipeline.ready_table import publish_table
 
-    _summarise(publish_table(file, outcome, workspace, model, title, as_of.date() if as_of else None))
+    _summarise(publish_table(file, outcome, workspace, model, title, as_of.date() if as_of else None), model)
 
 
-def _summarise(run: "Run") -> None:
+def _summarise(run: "Run", only: str | None = None) -> None:
     from scoring.workspace.spreadsheet import write_csv
 
     manifest = run.manifest
@@ -92,4 +93,5 @@ def _summarise(run: "Run") -> None:
         [e.id, "published", e.as_of, e.scored, " ".join(e.notices)] for e in manifest.models.values()
     ]
     refused = [[model_id, "not run", None, None, reason] for model_id, reason in manifest.refused.items()]
-    write_csv(sys.stdout, ["model", "status", "as_of", "scored", "notes"], published + refused)
+    rows = [row for row in published + refused if only in (None, row[0])]
+    write_csv(sys.stdout, ["model", "status", "as_of", "scored", "notes"], rows)

@@ -66,6 +66,7 @@ def validate(
 ) -> None:
     """Print a model's out-of-sample performance."""
     from scoring.progress import say
+    from scoring.workspace.patients import rows_of
     from scoring.workspace.run import require_live_run
 
     run = require_live_run(workspace)
@@ -75,6 +76,8 @@ def validate(
             f"'{model}' has no outcomes to check against. Load it again with an `outcome` column."
         )
     say(entry.development.description)
+    if by and not rows_of(f"""SELECT 1 FROM {run.source("groups", model)} WHERE "by" = '{by}' LIMIT 1"""):
+        say(f"Nobody whom it was tested on has a {by}, so there is only the row for everyone.")
     _print(
         f"""SELECT * EXCLUDE ("by") FROM {run.source("groups", model)} WHERE "by" IN ('all', '{by or "all"}')
         ORDER BY "by" <> 'all', "group" """

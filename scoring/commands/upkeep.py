@@ -78,9 +78,4 @@ def forget(
 
     require_live_run(workspace)
     rows = erase(workspace, patient_id.strip())
-    say(
-        f"Erased {rows} rows."
-        if rows
-        else "Nothing is held under that id: check its spelling and leading zeros."
-    )
-    say("The id is kept out of later runs. Erase it from any backups too.")
+    say(f"Erased {rows} rows. The id is kept out of later runs. Erase it from any backups too.")

@@ -1,11 +1,10 @@
 """What the patient page and the hospital lists show beside the scores."""
 
 from datetime import date
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from duckdb import DuckDBPyConnection, DuckDBPyRelation
+from duckdb import DuckDBPyConnection
 
 from scoring.dates import add_months
 from scoring.features.query import date_sql
@@ -16,20 +15,15 @@ _DRUG_CODES = """prescriptions AS p
     JOIN drug_codes AS c ON c.code = coalesce(p.code, '') AND c.name = coalesce(p.name, '')"""
 
 
-class PatientHistory(NamedTuple):
-    contacts: DuckDBPyRelation
-    conditions: DuckDBPyRelation
-    medicines: DuckDBPyRelation
-
-
-def patient_history(con: DuckDBPyConnection, as_of: date) -> PatientHistory:
+def patient_history(as_of: date) -> dict[str, str]:
+    """Queries for each person's contacts, conditions and medicines."""
     two_years, half_year = date_sql(add_months(as_of, -24)), date_sql(add_months(as_of, -6))
-    contacts = con.sql(f"""
+    contacts = f"""
         SELECT person, start_date AS day, end_date, setting,
                if(emergency_on IS NULL, urgency, 'emergency') AS urgency, hospital, specialty, complaint
-        FROM contacts WHERE coalesce(end_date > {two_years}, TRUE) AND {_CONSENTING}""")
+        FROM contacts WHERE coalesce(end_date > {two_years}, TRUE) AND {_CONSENTING}"""
     # A condition that only a medicine points to is no diagnosis, and a clinician must be able to tell.
-    conditions = con.sql(f"""
+    conditions = f"""
         SELECT person, label || CASE WHEN diagnosed THEN '' ELSE ' (suggested by medicines)' END AS label,
                first_day, last_day
         FROM (SELECT person, slot, min(day) AS first_day, max(day) AS last_day,
@@ -39,19 +33,20 @@ def patient_history(con: DuckDBPyConnection, as_of: date) -> PatientHistory:
                     UNION ALL SELECT person, day, code_id, FALSE FROM {_DRUG_CODES})
               JOIN code_groups USING (code_id) WHERE scheme = 'condition' GROUP BY ALL)
         JOIN group_facts USING (slot)
-        WHERE (diagnosed OR last_day > {two_years}) AND {_CONSENTING}""")
-    medicines = con.sql(f"""
+        WHERE (diagnosed OR last_day > {two_years}) AND {_CONSENTING}"""
+    medicines = f"""
         WITH classes AS (SELECT code_id, min(label) AS label FROM code_groups JOIN group_facts USING (slot)
                          WHERE scheme = 'drug' GROUP BY code_id)
         SELECT person, coalesce(p.name, classes.label || ' (' || p.code || ')', p.code) AS label,
                max(day) AS last_day
         FROM {_DRUG_CODES} LEFT JOIN classes USING (code_id)
-        WHERE day > {half_year} AND {_CONSENTING} GROUP BY ALL""")
-    return PatientHistory(contacts, conditions, medicines)
+        WHERE day > {half_year} AND {_CONSENTING} GROUP BY ALL"""
+    return {"contacts": contacts, "conditions": conditions, "medicines": medicines}
 
 
 def hospital_use(con: DuckDBPyConnection, index: date) -> pa.Table:
     """A row for each person seen in hospital in the 12 months. A stay counts if any of it falls in them."""
+    con = con.cursor()
     today, year_ago = date_sql(index), date_sql(add_months(index, -12))
     seen = f"""(
         SELECT person, hospital, specialty FROM contacts

@@ -1,6 +1,6 @@
 """The one way in to features and outcomes, for a set of records."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from string import Template
 from typing import TYPE_CHECKING, TypeVar
@@ -28,7 +28,7 @@ from scoring.features.query import (
 )
 from scoring.features.vocabulary import read_vocabulary
 from scoring.records.records import Records
-from scoring.sql import literal
+from scoring.sql import identifier, literal
 
 if TYPE_CHECKING:
     from scoring.features.spark import SparkEngine
@@ -131,18 +131,28 @@ class FeatureSource:
         names: Iterable[str],
         function: Callable[[pd.DataFrame], Result],
         history_months: int = 24,
+        cohorts: Iterable[Sequence[str]] = ((),),
     ) -> Iterator[Result]:
-        """`function` of each batch of features, in order of person. On Spark it runs on the executors."""
+        """`function` of each batch of features, in order of person. On Spark it runs on the executors.
+
+        The batches hold those who meet all the criteria of any of the `cohorts`, which are among the `names`.
+        """
         names = self.expand(names)
         dates = look_backs(index, history_months)
 
+        meets = " OR ".join(dict.fromkeys(" AND ".join(["TRUE", *map(identifier, each)]) for each in cohorts))
+
+        def sql_for(people: range) -> str:
+            return f"SELECT * FROM ({self._features_sql(names, dates, people)}) AS built WHERE {meets}"
+
         def of_batch(people: range) -> Result:
-            return function(to_frame(self._build(names, dates, people), self._defined(names)))
+            return function(to_frame(self._run(sql_for(people)), self._defined(names)))
 
         if self.spark is None:
             return in_parallel(of_batch, _batches(self._everyone))
-        sql = self._features_sql(names, dates, self._everyone)
-        return self.spark.map_batches(sql, self._defined(names), function, PEOPLE_PER_QUERY)
+        return self.spark.map_batches(
+            sql_for(self._everyone), self._defined(names), function, PEOPLE_PER_QUERY
+        )
 
     def outcome(self, name: str, index: date, end: date) -> pd.DataFrame:
         """value, first_day, followed_days, died and left, over index < day <= end."""
@@ -156,9 +166,6 @@ class FeatureSource:
     def outcome_at(self, name: str, entries: pd.DataFrame, end: date) -> pd.DataFrame:
         first = pd.to_datetime(entries["index_date"]).min().date() if len(entries) else end
         return self._follow(name, placeholders(None, self._enter(entries, 0)), first, end)
-
-    def patient_history(self) -> history.PatientHistory:
-        return history.patient_history(self.records.con, self.records.as_of)
 
     def hospital_use(self, index: date) -> pa.Table:
         """The lists `hospitals` and `specialties`, for each person seen in hospital in the last 12 months."""

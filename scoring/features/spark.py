@@ -115,7 +115,10 @@ class SparkEngine:
             built = self._session.sql(to_spark_sql(sql)).selectExpr(
                 "*", f"person DIV {batch_size} AS batch_of_people"
             )
-            for row in sorted(built.groupBy("batch_of_people").applyInArrow(apply, "batch long").collect()):
+            batches = sorted(built.groupBy("batch_of_people").applyInArrow(apply, "batch long").collect())
+            if not batches:
+                yield function(to_frame(built.toArrow(), wanted))
+            for row in batches:
                 yield pickle.loads(Path(results, str(row.batch)).read_bytes())
 
     def _new_path(self) -> Path:

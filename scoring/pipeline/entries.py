@@ -54,8 +54,8 @@ def add_trained(draft: Run, trained: Trained, people: People, start: Start) -> M
     entry = add_fitted(draft, recipe, model, development, "records", draft.manifest.as_of)
     entry.shown = recipe.shown
     draft.file("analyses.json", entry.id).write_bytes(ANALYSES.dump_json(analyses))
-    identified = people.identified(predictions, development.validation_index or entry.as_of)
-    start(write_performance, draft, entry, identified)
+    patient_ids, divisions = people.tested(predictions, development.validation_index or entry.as_of)
+    start(write_performance, draft, entry, predictions, patient_ids, divisions)
     return entry
 
 

@@ -1,6 +1,7 @@
 """A second pass over the stored inputs, once ranks are known: reasons, causes and a sample for drift."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,63 +9,74 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
+import pyarrow.dataset
 
+from scoring.background import in_parallel
 from scoring.pipeline.causes import changes_and_causes
+from scoring.pipeline.people import People
 from scoring.pipeline.risks import Scorer
-from scoring.pipeline.scores import WORDS, Scores
+from scoring.pipeline.scores import Notable, in_words, shortlisted
 from scoring.workspace.reasons import top_reasons
 from scoring.workspace.run import Run
 
-ROWS_PER_BATCH = 131_072
-DRIFT_SAMPLE = 10_000
-DRIFT_INPUTS = 40
+PEOPLE_PER_BATCH = 131_072
 
 
-class Explained(NamedTuple):
+class ToExplain(NamedTuple):
     scorer: Scorer
-    scores: Scores
+    notable: Notable
+    persons: np.ndarray  # of the notable rows
     # The inputs file of the previous date, if there is one.
     before: Path | None
+    # The people and inputs that are watched for drift.
+    sampled: np.ndarray
+    watched: list[str]
 
 
-def add_explanations(draft: Run, models: Sequence[Explained]) -> dict[str, pd.DataFrame]:
-    """Completes each model's scores. Returns an even sample of each one's inputs."""
-    wording = draft.manifest.inputs
-    done = {each.scorer.entry.id: 0 for each in models}
-    samples: dict[str, list[pd.DataFrame]] = {model_id: [] for model_id in done}
-    with pq.ParquetFile(draft.file(f"{models[0].scorer.entry.inputs_file}.parquet")) as stored:
-        for batch in stored.iter_batches(ROWS_PER_BATCH):
-            today = _frame(pa.Table.from_batches([batch]))
-            earlier = {
-                path: _same_patients(path, batch["patient_id"]) for path in {m.before for m in models} if path
-            }
-            for (entry, model), scores, before in models:
-                cohort = np.flatnonzero(today[entry.cohort].all(axis=1).to_numpy())
-                rows = slice(done[entry.id], done[entry.id] + len(cohort))
-                done[entry.id] = rows.stop
-                moved = np.flatnonzero(scores.change[rows])
-                if len(moved) and before:
-                    scores.change[rows][moved], scores.cause[rows][moved] = changes_and_causes(
-                        model, today.take(cohort[moved]), earlier[before].take(cohort[moved]), wording
-                    )
-                shortlist = cohort[scores.shortlisted(rows)]
-                if len(shortlist):
-                    reasons = top_reasons(model, today.take(shortlist), wording, entry.shown)
-                    scores.reasons.append(pa.array(reasons, WORDS))
-                watched = [n for n in model.inputs if wording[n].kind != "flag" and n not in model.offsets]
-                every = len(scores.risk) // DRIFT_SAMPLE + 1
-                samples[entry.id].append(today[watched[:DRIFT_INPUTS]].take(cohort[::every]))
-    return {model_id: pd.concat(pieces) for model_id, pieces in samples.items()}
+def explanations(
+    draft: Run, people: People, models: Sequence[ToExplain], inputs: Path
+) -> Iterator[tuple[pa.Table, pd.DataFrame]]:
+    """For each model, the words for its notable rows, and its sample of inputs."""
+    explain = partial(_explain_batch, draft, people, models, inputs, cache(pyarrow.dataset.dataset))
+    for pieces in zip(*in_parallel(explain, range(0, len(people.ids), PEOPLE_PER_BATCH)), strict=True):
+        words, samples = zip(*pieces, strict=True)
+        yield pa.concat_tables(words), pd.concat([each for each in samples if len(each)] or samples)
 
 
-def _frame(table: pa.Table) -> pd.DataFrame:
-    return table.drop_columns("patient_id").to_pandas(strings_to_categorical=True)
+def _explain_batch(
+    draft: Run,
+    people: People,
+    models: Sequence[ToExplain],
+    inputs: Path,
+    opened: Callable[[Path], pyarrow.dataset.Dataset],
+    first: int,
+) -> list[tuple[pa.Table, pd.DataFrame]]:
+    def in_batch(persons: np.ndarray) -> slice:
+        return slice(*persons.searchsorted([first, first + PEOPLE_PER_BATCH]))
+
+    wanted = [persons[in_batch(persons)] for each in models for persons in (each.persons, each.sampled)]
+    persons = np.unique(np.concatenate(wanted))
+    inputs_in = cache(lambda path: _inputs_of(opened(path), people.ids.take(persons)))
+    today, wording, results = inputs_in(inputs), draft.manifest.inputs, []
+    for (entry, model), notable, its_persons, before, sampled, watched in models:
+        part = in_batch(its_persons)
+        rows = persons.searchsorted(its_persons[part])
+        change, causes = notable.change[part].copy(), np.full(len(rows), None)
+        if len(moved := np.flatnonzero(change)) and before:
+            change[moved], causes[moved] = changes_and_causes(
+                model, today.take(rows[moved]), inputs_in(before).take(rows[moved]), wording
+            )
+        listed = shortlisted(notable.high[part], change)
+        reasons = top_reasons(model, today.take(rows[listed]), wording, entry.shown) if len(listed) else []
+        sample = today[watched].take(persons.searchsorted(sampled[in_batch(sampled)]))
+        results.append((in_words(change, causes, listed, reasons), sample))
+    return results
 
 
-def _same_patients(path: Path, patient_ids: pa.Array) -> pd.DataFrame:
-    """Row for row with `patient_ids`. Someone who was not there then gets a row that is never read."""
-    within = (pc.field("patient_id") >= patient_ids[0]) & (pc.field("patient_id") <= patient_ids[-1])
-    table = pq.read_table(path, filters=within, partitioning=None)
+def _inputs_of(stored: pyarrow.dataset.Dataset, patient_ids: pa.Array) -> pd.DataFrame:
+    """Row for row with `patient_ids`. Someone who is not in the file gets a row that is never read."""
+    first, last = pc.min_max(patient_ids).values()
+    table = stored.to_table(filter=(pc.field("patient_id") >= first) & (pc.field("patient_id") <= last))
     rows = pc.index_in(patient_ids, table["patient_id"].combine_chunks()).fill_null(0)
-    return _frame(table.take(rows) if len(table) else table)
+    table = table.drop_columns("patient_id")
+    return (table.take(rows) if len(table) else table).to_pandas(strings_to_categorical=True)

@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from scoring.background import background
-from scoring.pipeline.scores import Scores, write_table
 from scoring.validation.assess import assess
 from scoring.validation.compare import compare
 from scoring.validation.groups import Grouping
 from scoring.workspace.cutoffs import Cutoff
 from scoring.workspace.manifest import ModelEntry
+from scoring.workspace.parquet_files import write_table
 from scoring.workspace.run import Run
 
 COUNTED_CUTOFFS = [Cutoff("top", n) for n in (1, 2, 5, 10, 20)] + [
@@ -27,24 +27,32 @@ def write_frame(draft: Run, model_id: str, key: str, frame: pd.DataFrame) -> Non
     write_table(pa.Table.from_pandas(frame, preserve_index=False), draft.file(f"{key}.parquet", model_id))
 
 
-def write_performance(draft: Run, entry: ModelEntry, predictions: pd.DataFrame) -> None:
-    tables = assess(predictions, entry.development.horizon_days)
+def write_performance(
+    draft: Run,
+    entry: ModelEntry,
+    predictions: pd.DataFrame,
+    patient_ids: pa.Array,
+    divisions: list[Grouping] | None = None,
+) -> None:
+    tables = assess(predictions, entry.development.horizon_days, divisions)
     entry.has_outcomes = len(tables["groups"]) > 0
     for key, frame in tables.items():
         write_frame(draft, entry.id, key, frame)
     if entry.has_outcomes:
-        kept = predictions.columns.intersection(["patient_id", "risk", "outcome", "last_year"])
-        write_frame(draft, entry.id, "predictions", predictions[kept])
+        names = [name for name in ("risk", "outcome", "last_year") if name in predictions]
+        kept = {"patient_id": patient_ids} | {name: pa.array(predictions[name]) for name in names}
+        write_table(pa.table(kept), draft.file("predictions.parquet", entry.id))
 
 
 def write_population(
-    draft: Run, entry: ModelEntry, scores: Scores, divisions: list[Grouping], previous: Run | None
+    draft: Run, entry: ModelEntry, scores: pa.Table, divisions: list[Grouping], previous: Run | None
 ) -> None:
     """How many are scored and listed in each group, after the same figures from earlier runs."""
-    listed = {str(each): np.flatnonzero(each.holds(scores.risk, scores.ahead)) for each in COUNTED_CUTOFFS}
-    pattern = np.zeros(len(scores.risk), np.intp)
-    for bit, rows in enumerate(listed.values()):
-        pattern[rows] |= 1 << bit
+    risk, own_risk, ahead = (scores[name].to_numpy() for name in ("risk", "risk_without_offsets", "ahead"))
+    listed = list(map(str, COUNTED_CUTOFFS))
+    pattern = np.zeros(len(risk), np.int16)
+    for bit, cutoff in enumerate(COUNTED_CUTOFFS):
+        pattern |= np.left_shift(cutoff.holds(risk, ahead), bit, dtype=np.int16)
     # Counting each combination of cutoffs once is several times quicker than a pass for each cutoff.
     patterns = 1 << len(listed)
     has_bit = (np.arange(patterns)[:, None] >> np.arange(len(listed))) & 1
@@ -54,7 +62,7 @@ def write_population(
         counts = np.bincount(codes * patterns + pattern[rows], minlength=len(labels) * patterns).reshape(
             -1, patterns
         )
-        expected = np.bincount(codes, scores.risk_without_offsets[rows], len(labels))
+        expected = np.bincount(codes, own_risk[rows], len(labels))
         columns = {
             "as_of": entry.as_of,
             "by": by,

@@ -1,5 +1,8 @@
 """Checks on a frozen model: have its patients changed, and did its earlier predictions come true?"""
 
+from collections.abc import Mapping
+
+import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -7,17 +10,27 @@ import pyarrow.parquet as pq
 from scoring.dates import add_months
 from scoring.fitting.observe import observed
 from scoring.fitting.recipe import Recipe
+from scoring.models.model import Model
 from scoring.pipeline.figures import write_frame
 from scoring.pipeline.people import People
 from scoring.validation.assess import assess
 from scoring.validation.drift import Profile, drift, profile
-from scoring.workspace.manifest import ModelEntry
+from scoring.workspace.manifest import InputInfo, ModelEntry
 from scoring.workspace.run import Run, lineage
 
 REFIT = "Consider `riskboard score --refit`."
 # Miscalibration must be both large and beyond chance before anyone is asked to act.
 TOLERATED_RATIO = 1.2
 TOLERATED_DEVIATIONS = 3
+DRIFT_SAMPLE, DRIFT_INPUTS = 10_000, 40
+
+
+def drift_sample(
+    model: Model, wording: Mapping[str, InputInfo], persons: np.ndarray
+) -> tuple[np.ndarray, list[str]]:
+    """The people and the inputs to watch."""
+    watched = [name for name in model.inputs if wording[name].kind != "flag" and name not in model.offsets]
+    return persons[:: len(persons) // DRIFT_SAMPLE + 1].copy(), watched[:DRIFT_INPUTS]
 
 
 def write_drift(draft: Run, entry: ModelEntry, sample: pd.DataFrame) -> None:

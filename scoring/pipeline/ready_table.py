@@ -3,6 +3,8 @@
 from datetime import date
 from pathlib import Path
 
+import pyarrow as pa
+
 from scoring.fitting.table import train_table
 from scoring.models.predict import predict
 from scoring.pipeline.entries import add_fitted
@@ -24,8 +26,8 @@ def publish_table(
             recipe, model, predictions, development, _ = train_table(model_id, table)
             entry = add_fitted(draft, recipe, model, development, "table", as_of)
             entry.title, entry.outcome_key, entry.horizon_months = title or model_id, "", None
-            tested = table.loc[predictions.index]
-            write_performance(draft, entry, tested.assign(**dict(predictions.items())))
+            tested = table.loc[predictions.index].assign(**dict(predictions.items()))
+            write_performance(draft, entry, tested, pa.array(tested["patient_id"]))
         with step("Publishing"):
             waiting = table[table["outcome"].isna()] if table["outcome"].isna().any() else table
             if waiting["patient_id"].duplicated().any():

@@ -15,18 +15,10 @@ import pyarrow.parquet as pq
 from scoring.models.model import Model
 from scoring.models.predict import predict
 from scoring.pipeline.people import People
-from scoring.workspace.directory import ROW_GROUP
-from scoring.workspace.manifest import InputInfo, ModelEntry
-
-
-class Risks(NamedTuple):
-    """For the people in a model's cohort, in order."""
-
-    persons: np.ndarray
-    risk: np.ndarray
-    risk_without_offsets: np.ndarray
-    unseen_unit: np.ndarray
-    missing_inputs: np.ndarray
+from scoring.pipeline.shelf import Shelf
+from scoring.workspace.manifest import ModelEntry
+from scoring.workspace.parquet_files import ROW_GROUP, encodings
+from scoring.workspace.run import Run
 
 
 class Scorer(NamedTuple):
@@ -39,45 +31,41 @@ def history_months(model: Model) -> int:
 
 
 def score_everyone(
-    people: People,
-    index: date,
-    scorers: Sequence[Scorer],
-    wording: dict[str, InputInfo],
-    inputs_path: Path | None,
-) -> dict[str, Risks]:
-    """The models must all look back equally far, as they share one set of inputs."""
+    draft: Run, people: People, index: date, scorers: Sequence[Scorer], shelf: Shelf, inputs_path: Path | None
+) -> None:
+    """Shelves each model's `person` and `risk` under (its id, `index`), with more for the as-of date.
+
+    The models must all look back equally far, as they share one set of inputs.
+    """
     names = list(dict.fromkeys(name for entry, _ in scorers for name in entry.stored_inputs))
-    may_be_missing = frozenset(name for name in names if not wording[name].never)
-    work = partial(_score_batch, scorers, may_be_missing, inputs_path is not None)
-    pieces: list[list[Risks]] = []
+    today = index == draft.manifest.as_of
+    may_be_missing = frozenset(name for name in names if not draft.manifest.inputs[name].never)
+    work = partial(_score_batch, scorers, may_be_missing if today else None, inputs_path is not None)
+    # Today's inputs are kept for everyone, to say why a model does not apply.
+    cohorts = [[]] if today else [entry.cohort for entry, _ in scorers]
+    months = history_months(scorers[0].model)
     writer = None
     with ExitStack() as stack:
-        for inputs, risks in people.source.map_features(index, names, work, history_months(scorers[0].model)):
-            pieces.append(risks)
+        for inputs, results in people.source.map_features(index, names, work, months, cohorts):
+            for (entry, _), columns in zip(scorers, results, strict=True):
+                shelf.add((entry.id, index), columns)
             if inputs_path and inputs is not None:
-                table = _as_stored(inputs, people)
+                table = inputs.add_column(0, "patient_id", people.ids.take(inputs["person"]))
+                table = table.drop_columns("person")
                 writer = writer or stack.enter_context(
-                    pq.ParquetWriter(
-                        inputs_path, table.schema, write_statistics=["patient_id"], use_dictionary=names
-                    )
+                    pq.ParquetWriter(inputs_path, table.schema, **encodings(table.schema))
                 )
                 writer.write_table(table, row_group_size=2 * ROW_GROUP)
-    return {
-        entry.id: Risks(*map(np.concatenate, zip(*(piece[at] for piece in pieces), strict=True)))
-        for at, (entry, _) in enumerate(scorers)
-    }
 
 
 def _score_batch(
-    scorers: Sequence[Scorer], may_be_missing: frozenset[str], with_inputs: bool, inputs: pd.DataFrame
-) -> tuple[pd.DataFrame | None, list[Risks]]:
+    scorers: Sequence[Scorer], may_be_missing: frozenset[str] | None, with_inputs: bool, inputs: pd.DataFrame
+) -> tuple[pa.Table | None, list[dict[str, np.ndarray]]]:
     """On Spark this runs on the executors."""
     gaps = {
         name: gap
-        for name, dtype in inputs.dtypes.items()
-        if name in may_be_missing
-        and dtype.kind not in "biu"
-        and (gap := inputs[name].isna().to_numpy()).any()
+        for name in may_be_missing or ()
+        if inputs[name].dtype.kind not in "biu" and (gap := inputs[name].isna().to_numpy()).any()
     }
     cohorts: dict[tuple[str, ...], tuple[np.ndarray, pd.DataFrame]] = {}
     results = []
@@ -90,23 +78,24 @@ def _score_batch(
                 inputs if len(eligible) == len(inputs) else inputs[sorted(needed)].take(eligible),
             )
         eligible, cohort = cohorts[criteria]
-        missing = np.zeros(len(inputs), bool)
-        for name in gaps.keys() & (set(model.inputs) - set(model.offsets)):
-            missing |= gaps[name]
         made = predict(model, cohort)
-        persons = cohort.index.to_numpy()
-        results.append(
-            Risks(persons, made.risk, made.risk_without_offsets, made.unseen_unit, missing[eligible])
-        )
-    return inputs if with_inputs else None, results
+        results.append({"person": cohort.index.to_numpy(), "risk": made.risk})
+        if may_be_missing is not None:
+            missing = np.zeros(len(inputs), bool)
+            for name in gaps.keys() & (set(model.inputs) - set(model.offsets)):
+                missing |= gaps[name]
+            results[-1] |= {
+                "risk_without_offsets": made.risk_without_offsets,
+                "unseen_unit": made.unseen_unit,
+                "missing_inputs": missing[eligible],
+            }
+    return _as_stored(inputs) if with_inputs else None, results
 
 
-def _as_stored(inputs: pd.DataFrame, people: People) -> pa.Table:
+def _as_stored(inputs: pd.DataFrame) -> pa.Table:
     """Categories go as plain text, since each batch numbers them in its own way."""
-    table = pa.Table.from_pandas(inputs, preserve_index=False, nthreads=1)
+    table = pa.Table.from_pandas(inputs, preserve_index=True, nthreads=1)
     columns = [
         each.cast(pa.string()) if pa.types.is_dictionary(each.type) else each for each in table.columns
     ]
-    return pa.Table.from_arrays(
-        [people.ids.take(inputs.index.to_numpy()), *columns], ["patient_id", *inputs.columns]
-    )
+    return pa.table(columns, table.column_names)

@@ -18,22 +18,24 @@ from scoring.pipeline.figures import write_comparisons
 from scoring.pipeline.follow_up import first_reviews, write_before_after
 from scoring.pipeline.former_ids import erased_under_any_id, following_merges, read_merged
 from scoring.pipeline.guards import check_extract
-from scoring.pipeline.model_scores import in_turns, publish_risks
+from scoring.pipeline.model_scores import publish_risks
 from scoring.pipeline.monitoring import write_monitoring
-from scoring.pipeline.people import People, write_history, write_known
+from scoring.pipeline.patient_files import known_patients, write_history
+from scoring.pipeline.people import People
 from scoring.pipeline.request import Request
 from scoring.pipeline.risks import Scorer
 from scoring.progress import say, step
 from scoring.records.load import load_records
-from scoring.studies.listed import describe_list
 from scoring.workspace.directory import write_directory
 from scoring.workspace.manifest import FeedInfo, InputInfo, Manifest, Unit
 from scoring.workspace.publish import publish, writing
-from scoring.workspace.run import ANALYSES, Run, live_run
+from scoring.workspace.run import Run, live_run
 
 
 def score_tables(request: Request) -> Run:
     workspace = request.workspace
+    if workspace.resolve() == request.tables.resolve():
+        raise InputError("The workspace cannot be the tables' own folder. Name another with --workspace.")
     with writing(workspace) as scratch:
         live = live_run(workspace)
         recipes = known_recipes(request, live)
@@ -47,20 +49,20 @@ def score_tables(request: Request) -> Run:
             check_extract(people.source, live, request.accept_changes)
             draft = Run(workspace.resolve(), scratch / "run", _manifest(people.source))
             draft.folder.mkdir()
-            write_history(people.source, draft, start)
+            start(write_history, people, draft)
             looking_back = bool(live and live.manifest.from_records and records.as_of < live.manifest.as_of)
             scorers, used = _gather_models(
                 draft, request, choose(request, recipes, people.source, live), people, live
             )
             _score(draft, scorers, used, people, None if looking_back else live)
             with step("Writing patients' details"):
-                write_known(people, live, scratch / "known.parquet")
+                known = known_patients(people, live)
                 _write_quality(draft, people.source)
         with step("Publishing"):
             if live and not looking_back:
                 draft.manifest.previous_run = live.manifest.run_id
                 add_supplied(draft, live)
-            write_directory(draft, scratch / "known.parquet")
+            write_directory(draft, known)
             with nullcontext() if looking_back else following_merges(workspace, merged, scratch):
                 run = publish(draft, go_live=not looking_back)
     for notice in run.manifest.notices:
@@ -126,10 +128,7 @@ def _score(
     draft: Run, scorers: list[Scorer], recipes: dict[str, Recipe], people: People, live: Run | None
 ) -> None:
     with step("Scoring patients and their trends"):
-        for sharing in in_turns(scorers):
-            for model_id, risks in publish_risks(draft, people, sharing, live).items():
-                analyses = describe_list(recipes[model_id], people.summary.loc[risks.persons], risks.risk)
-                draft.file("list_analyses.json", model_id).write_bytes(ANALYSES.dump_json(analyses))
+        publish_risks(draft, people, scorers, recipes, live)
     if live:
         with step("Checking earlier predictions"):
             reviewed_at = first_reviews(draft, people)

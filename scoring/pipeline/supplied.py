@@ -10,19 +10,21 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from scoring.errors import InputError
 from scoring.hashing import file_hash
 from scoring.models.predict import Prediction
 from scoring.pipeline.figures import write_comparisons, write_performance, write_population
-from scoring.pipeline.scores import WORDS, Scores, write_scores, write_table
+from scoring.pipeline.scores import in_words, ranked, shortlisted, write_scores
 from scoring.pipeline.trend import back_filled, carried, previous_run
 from scoring.progress import step
 from scoring.reading.scores import read_scores
 from scoring.sql import connect
 from scoring.validation.groups import groupings
-from scoring.workspace.directory import write_directory, write_parquet
+from scoring.workspace.directory import write_directory
 from scoring.workspace.manifest import Development, InputInfo, Manifest, ModelEntry
+from scoring.workspace.parquet_files import write_query, write_table
 from scoring.workspace.publish import publish, writing
 from scoring.workspace.reasons import top_reasons
 from scoring.workspace.run import Run, live_run
@@ -52,7 +54,7 @@ def publish_scores(file: Path, workspace: Path, model_id: str, title: str | None
         )
         with step("Validating and publishing"):
             risk = table["risk"].to_numpy(dtype=float)
-            write_performance(draft, entry, table)
+            write_performance(draft, entry, table, pa.array(table["patient_id"]))
             return publish_supplied(
                 draft, entry, file, table, Prediction(risk, risk, np.zeros(len(risk), bool))
             )
@@ -120,13 +122,13 @@ def publish_supplied(
     # A table is fitted afresh each time, so its earlier scores came from another model.
     past = carried(previous, entry.id, patient_ids) if previous and not model else back_filled(len(table))
     missing = table[entry.inputs].isna().any(axis=1).to_numpy()
-    scores = Scores(risks.risk, risks.risk_without_offsets, risks.unseen_unit, missing, past)
-    scores.cause[scores.change != 0] = "The supplied score changed"
-    shortlist = table[scores.shortlisted()]
+    figures, notable = ranked(entry, patient_ids, risks, missing, past)
+    listed = shortlisted(notable.high, notable.change)
+    shortlist = table.take(notable.rows[listed])
     reasons = top_reasons(model, shortlist, entry.own_inputs) if model else [[]] * len(shortlist)
-    scores.reasons.append(pa.array(reasons, WORDS))
-    write_scores(draft, entry, patient_ids, scores)
-    write_population(draft, entry, scores, list(groupings(table)), previous)
+    causes = np.array([None, "The supplied score changed"])[abs(notable.change)]
+    write_scores(draft, entry.id, figures, notable, in_words(notable.change, causes, listed, reasons))
+    write_population(draft, entry, figures, list(groupings(table)), previous)
     inputs = pa.Table.from_pandas(table[entry.inputs], preserve_index=False)
     columns = {"patient_id": patient_ids} | dict(zip(inputs.column_names, inputs.columns, strict=True))
     write_table(pa.table(columns), draft.file("inputs.parquet", entry.id))
@@ -135,7 +137,7 @@ def publish_supplied(
     draft.manifest.models[entry.id] = entry
     draft.manifest.file_hashes[f"model {entry.id}"] = file_hash(file)
     write_comparisons(draft, {entry.id})
-    write_directory(draft, live.file("patients.parquet") if live else None)
+    write_directory(draft, pq.read_table(live.file("patients.parquet")) if live else None)
     return publish(draft)
 
 
@@ -151,7 +153,7 @@ def _write_people(draft: Run, entry: ModelEntry, table: pd.DataFrame) -> None:
     text = {name: f'"{name}"::VARCHAR' if name in given else "NULL::VARCHAR" for name in wanted}
     with connect() as connection:
         connection.register("supplied", pa.Table.from_pandas(table[given], preserve_index=False))
-        write_parquet(
+        write_query(
             connection,
             f"SELECT {', '.join(f'{text[name]} AS {name}' for name in (*wanted[:4], 'sex'))}, "
             f"TRY_CAST(floor(TRY_CAST({text['age']} AS DOUBLE)) AS INTEGER) AS age, "

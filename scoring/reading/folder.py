@@ -25,7 +25,7 @@ def read_folder(
     if not found["encounters"]:
         raise UnmappedError(
             f"{folder} has no encounters table. Name the file encounters.csv (or .tsv, .xlsx, .parquet), "
-            f"or map yours in {SETTINGS_FILE}: `riskboard check` suggests one."
+            f"or map yours in {SETTINGS_FILE}, as docs/data.md describes."
         )
     start_ledger(con)
     con.execute("CREATE TABLE staged_ids (id VARCHAR, erased BOOLEAN)")

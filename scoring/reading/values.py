@@ -55,7 +55,11 @@ def quick(text: str, column: Column, delimiter: str) -> str:
     if column.kind == "number":
         doubtful = f"{text} LIKE '%.___'" if delimiter == "," else f"contains({text}, '.')"
         return f"CASE WHEN {text} BETWEEN '0' AND ':' AND NOT {doubtful} THEN {cast} END"
-    return cast
+    # A cast that fails builds an error message, which takes ten times as long as this.
+    known = {value: value for value in column.choices} | column.spellings
+    known = {word: value for word, value in known.items() if value}
+    meanings = f"[{listed(known.values())}]::{sql_type(column)}[]"
+    return f"({meanings})[list_position([{listed(known)}], lower({text}))]"
 
 
 def clock(text: str) -> str:

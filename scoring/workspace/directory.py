@@ -1,15 +1,18 @@
 """The run's directory of patients, and the shortlists that are joined from it."""
 
-from pathlib import Path
-
 import duckdb
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
-from scoring.background import background
+from scoring.background import background, in_parallel
 from scoring.sql import connect, literal
 from scoring.workspace.cutoffs import Cutoff
 from scoring.workspace.lists import meets
 from scoring.workspace.manifest import Unit
-from scoring.workspace.run import Run, parquet
+from scoring.workspace.parquet_files import beside, write_query, write_table
+from scoring.workspace.patients import by_name
+from scoring.workspace.run import Run
 
 COLUMNS = {
     **dict.fromkeys(("patient_id", "name", "record_number", "phone", "sex", "ethnicity"), "VARCHAR"),
@@ -26,43 +29,53 @@ NOBODY = "SELECT " + ", ".join(f"NULL::{kind} AS {name}" for name, kind in COLUM
 # A supplied file's columns, and what the records must provide to overrule each.
 SUPPLIED = {"practice": "practice", "region": "region", "hospitals": "hospital", "age": "age", "sex": "sex"}
 MOST_FILTER_VALUES = 30
-# Small enough that one patient is found by reading little more than their own row.
-ROW_GROUP = 16_384
 
 
-def write_parquet(connection: duckdb.DuckDBPyConnection, sql: str, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    connection.execute(f"COPY ({sql}) TO {literal(path)} (FORMAT parquet, ROW_GROUP_SIZE {ROW_GROUP})")
-
-
-def write_directory(draft: Run, known: Path | None) -> None:
+def write_directory(draft: Run, known: pa.Table | None) -> None:
     """Write the patients file from the records' patients in `known` and those of supplied files."""
-    with connect(draft.folder.parent / "spill", memory_limit="3GB") as connection:
-        everyone = _with_supplied(draft, f"({NOBODY})" if known is None else parquet(known))
-        write_parquet(
-            connection,
-            f"FROM ({everyone}) LEFT JOIN ({_high_on(draft)}) USING (patient_id) ORDER BY patient_id",
-            draft.file("patients.parquet"),
-        )
-        _write_shortlists(connection, draft)
+    with connect(draft.folder.parent / "spill", memory_limit="2GB") as connection:
+        patients = _in_order(_with_supplied(connection, draft, known))
+        high = connection.sql(_high_on(draft)).to_arrow_table()
+        rows = pc.index_in(patients["patient_id"], high["patient_id"].combine_chunks())
+        patients = patients.append_column("high_on", high["high_on"].take(rows))
+        with background() as start:
+            start(write_table, patients, draft.file("patients.parquet"))
+            _write_shortlists(draft, patients)
+        if patients["name"].null_count < len(patients):
+            write_query(connection, by_name(draft), draft.file("names.parquet"))
         _note_choices(connection, draft)
 
 
-def _write_shortlists(connection: duckdb.DuckDBPyConnection, draft: Run) -> None:
+def _in_order(patients: pa.Table) -> pa.Table:
+    """They mostly come so already, and checking is far quicker than sorting."""
+    ids = patients["patient_id"]
+    return patients if pc.all(pc.less(ids[:-1], ids[1:])).as_py() else patients.sort_by("patient_id")
+
+
+def _write_shortlists(draft: Run, patients: pa.Table) -> None:
     """The models' shortlists overlap, so their patients are picked out of the whole file just once."""
-    rows = {
-        key: f"FROM {draft.source('scores', key)} WHERE reasons NOT NULL" for key in draft.manifest.models
-    }
-    ids = " UNION ALL ".join(f"SELECT patient_id {each}" for each in rows.values())
-    connection.execute(f"CREATE TABLE listed AS FROM {draft.source('patients')} WHERE patient_id IN ({ids})")
-    with background() as start:
-        for model_id, each in rows.items():
-            shortlist = f"FROM ({each}) JOIN listed USING (patient_id) ORDER BY risk DESC, patient_id"
-            start(write_parquet, connection.cursor(), shortlist, draft.file("shortlist.parquet", model_id))
+
+    def shortlisted(model_id: str) -> pa.Table:
+        path = draft.file("scores.parquet", model_id)
+        return pq.read_table(path, filters=pc.field("reasons").is_valid(), partitioning=None)
+
+    shortlists = {model_id: shortlisted(model_id) for model_id in draft.manifest.models}
+    ids = pa.concat_arrays([each["patient_id"].combine_chunks() for each in shortlists.values()])
+    listed = patients.filter(pc.is_in(patients["patient_id"], ids)).combine_chunks()
+
+    def write(model_id: str) -> None:
+        scores = shortlists.pop(model_id).sort_by([("risk", "descending"), ("patient_id", "ascending")])
+        rows = pc.index_in(scores["patient_id"], listed["patient_id"])
+        details = listed.drop_columns("patient_id").take(rows)
+        write_table(beside(scores, details), draft.file("shortlist.parquet", model_id))
+
+    list(in_parallel(write, list(shortlists)))
 
 
-def _with_supplied(draft: Run, known: str) -> str:
-    records = f"SELECT {', '.join(COLUMNS)} FROM {known} WHERE in_records"
+def _with_supplied(connection: duckdb.DuckDBPyConnection, draft: Run, known: pa.Table | None) -> pa.Table:
+    records = connection.sql(NOBODY).to_arrow_table() if known is None else known.select(list(COLUMNS))
+    if not pc.all(records["in_records"]).as_py():
+        records = records.filter(records["in_records"])
     files = [
         f"SELECT *, {order} AS loaded FROM {draft.source('people', entry.id)}"
         for order, entry in enumerate(draft.manifest.models.values())
@@ -70,6 +83,7 @@ def _with_supplied(draft: Run, known: str) -> str:
     ]
     if not files:
         return records
+    connection.register("known", records)
     latest = ", ".join(f"arg_max({name}, loaded) AS {name}" for name in ("name", *SUPPLIED))
     merged = {name: f"known.{name}" for name in COLUMNS}
     for name, need in SUPPLIED.items():
@@ -82,11 +96,11 @@ def _with_supplied(draft: Run, known: str) -> str:
         "registered": "coalesce(known.registered, true)",
         "seen_in_hospital": f"coalesce(known.seen_in_hospital OR len({merged['hospitals']}) > 0, false)",
     }
-    return (
-        f"SELECT {', '.join(f'{sql} AS {name}' for name, sql in merged.items())} FROM ({records}) AS known "
+    return connection.sql(
+        f"SELECT {', '.join(f'{sql} AS {name}' for name, sql in merged.items())} FROM known "
         f"FULL JOIN (SELECT patient_id, {latest} FROM ({' UNION ALL '.join(files)}) GROUP BY 1) AS file "
-        "USING (patient_id)"
-    )
+        "USING (patient_id) ORDER BY patient_id"
+    ).to_arrow_table()
 
 
 def _high_on(draft: Run) -> str:
@@ -111,9 +125,9 @@ def _note_choices(connection: duckdb.DuckDBPyConnection, draft: Run) -> None:
         )
         return sorted(value for (value,) in connection.sql(sql).fetchall())
 
-    manifest.patients = connection.sql(f"SELECT count(*) FROM {patients} WHERE status IS NULL").fetchall()[0][
-        0
-    ]
+    [(manifest.patients,)] = connection.sql(
+        f"SELECT count(*) FROM {patients} WHERE status IS NULL"
+    ).fetchall()
     manifest.regions, manifest.specialties = distinct("region"), distinct("unnest(specialties)")
     for hospital in distinct("unnest(hospitals)"):
         manifest.hospitals.setdefault(hospital, Unit(name=hospital))

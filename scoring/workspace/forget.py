@@ -9,12 +9,13 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from scoring.background import in_parallel
+from scoring.errors import InputError
 from scoring.sql import identifier
 from scoring.workspace.database import FILE_NAME, database
 from scoring.workspace.population import is_among
 from scoring.workspace.publish import carry_over, replacing, writing
 from scoring.workspace.run import cursor, parquet
-from scoring.workspace.status import digests, every_id
+from scoring.workspace.status import digests, erased_among, every_id
 
 
 def forget(workspace: Path, patient_id: str) -> int:
@@ -22,7 +23,27 @@ def forget(workspace: Path, patient_id: str) -> int:
     with writing(workspace) as scratch:
         with database(workspace) as connection:
             patient_ids = every_id(connection, patient_id)
+        if len(patient_ids) == 1 and not (
+            erased_among(workspace, patient_ids) or _held(workspace, patient_id)
+        ):
+            # Barring a mistyped id would keep whoever comes to have it off every list.
+            raise InputError("Nothing is held under that id. Check its spelling and leading zeros.")
         return erase(workspace, patient_ids, scratch)
+
+
+def _held(workspace: Path, patient_id: str) -> bool:
+    with database(workspace) as connection:
+        for table in _tables_of_patients(connection):
+            if connection.execute(f"SELECT 1 FROM {table} WHERE patient_id = ?", (patient_id,)).fetchone():
+                return True
+    return any(_rows_in(path, [patient_id]) for path in workspace.glob("runs/**/*.parquet"))
+
+
+def _rows_in(path: Path, patient_ids: list[str]) -> int:
+    if "patient_id" not in pq.read_schema(path).names:
+        return 0
+    found = f"SELECT count(*) FROM {parquet(path)} WHERE {is_among('patient_id', patient_ids)}"
+    return cursor().sql(found).fetchall()[0][0]
 
 
 def erase(workspace: Path, patient_ids: list[str], scratch: Path) -> int:
@@ -49,10 +70,7 @@ def _erase_from_runs(workspace: Path, patient_ids: list[str], scratch: Path) -> 
 
 def _erase_from_file(links: list[Path], patient_ids: list[str], scratch: Path) -> int:
     first, *others = links
-    if "patient_id" not in pq.read_schema(first).names:
-        return 0
-    found = f"SELECT count(*) FROM {parquet(first)} WHERE {is_among('patient_id', patient_ids)}"
-    if rows := cursor().sql(found).fetchall()[0][0]:
+    if rows := _rows_in(first, patient_ids):
         with replacing(first, scratch) as rewritten:
             _copy_without(first, rewritten, patient_ids)
         for other in others:
@@ -80,12 +98,16 @@ def _copy_without(source: Path, target: Path, patient_ids: list[str]) -> None:
 
 def _erase_from_database(connection: sqlite3.Connection, patient_ids: list[str]) -> int:
     connection.execute("PRAGMA defer_foreign_keys = ON")
+    return sum(
+        connection.execute(f"DELETE FROM {table} WHERE patient_id = ?", (patient_id,)).rowcount
+        for table in _tables_of_patients(connection)
+        for patient_id in patient_ids
+    )
+
+
+def _tables_of_patients(connection: sqlite3.Connection) -> list[str]:
     tables = connection.execute(
         "SELECT tables.name FROM sqlite_schema AS tables, pragma_table_info(tables.name) AS columns "
         "WHERE tables.type = 'table' AND columns.name = 'patient_id'"
-    ).fetchall()
-    return sum(
-        connection.execute(f"DELETE FROM {identifier(table)} WHERE patient_id = ?", (patient_id,)).rowcount
-        for (table,) in tables
-        for patient_id in patient_ids
     )
+    return [identifier(table) for (table,) in tables]

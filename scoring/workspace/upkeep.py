@@ -8,14 +8,17 @@ from pathlib import Path
 
 from scoring.errors import InputError
 from scoring.workspace.database import FILE_NAME
-from scoring.workspace.directory import write_directory, write_parquet
+from scoring.workspace.directory import write_directory
 from scoring.workspace.publish import carry_over, publish, writing
 from scoring.workspace.run import LIVE_POINTER, Run, all_runs, cursor, lineage, require_live_run
 
 # Written afresh for every run, by `write_directory` and `publish`.
-DERIVED = {"manifest.json", "patients.parquet", "shortlist.parquet"}
+DERIVED = {"manifest.json", "patients.parquet", "names.parquet", "shortlist.parquet"}
 # Trends and monitoring need none of these.
-BULKY = {"patients", "inputs", "contacts", "conditions", "medicines", "shortlist", "people", "predictions"}
+BULKY = {
+    *("patients", "names", "inputs", "contacts", "conditions", "medicines"),
+    *("shortlist", "people", "predictions"),
+}
 
 
 def draft_from(run: Run, scratch: Path, without_model: str | None = None) -> Run:
@@ -43,12 +46,8 @@ def roll_back(workspace: Path, run_id: str | None) -> Run:
             raise InputError(f"Run {wanted} was pruned, so it cannot be served. Score its tables again.")
         draft = draft_from(earlier, scratch)
         draft.manifest.practices |= live.manifest.practices
-        if live.manifest.as_of < earlier.manifest.as_of:
-            known = earlier.file("patients.parquet")
-        else:
-            known = scratch / "known.parquet"
-            write_parquet(cursor(), _with_latest_status(earlier, live), known)
-        write_directory(draft, known)
+        latest = earlier if live.manifest.as_of < earlier.manifest.as_of else live
+        write_directory(draft, cursor().sql(_with_latest_status(earlier, latest)).to_arrow_table())
         return publish(draft)
 
 

@@ -1,5 +1,6 @@
 from datetime import date
 
+from scoring.features.history import patient_history
 from tests.scoring.features.histories import (
     INDEX,
     diagnosis,
@@ -144,7 +145,10 @@ def test_the_patient_page_tells_a_diagnosis_from_a_medicines_hint(tmp_path):
             prescription("2021-01-01", "J01CA04", name="amoxicillin"),
         ],
     )
-    contacts, conditions, medicines = (part.filter("person = 0").df() for part in source.patient_history())
+    contacts, conditions, medicines = (
+        source.records.con.sql(sql).filter("person = 0").df()
+        for sql in patient_history(source.records.as_of).values()
+    )
     assert len(contacts) == 1
     assert sorted(conditions["label"]) == ["Diabetes (suggested by medicines)", "Heart failure"]
     assert medicines["label"].tolist() == ["metformin"]

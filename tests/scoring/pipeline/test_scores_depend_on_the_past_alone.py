@@ -4,7 +4,7 @@ import pytest
 
 from scoring.features import source
 from scoring.models.predict import explain, predict
-from scoring.pipeline import explanations, model_scores
+from scoring.pipeline import explanations
 from scoring.records import packing
 from scoring.workspace.patients import patient_inputs
 from scoring.workspace.run import live_run
@@ -74,10 +74,9 @@ def test_one_patient_alone_gets_the_same_scores(fitted, workspace, altered, tmp_
 
 
 def test_small_batches_of_packed_tables_give_the_same_lists(fitted, workspace, small_tables, monkeypatch):
-    monkeypatch.setattr(model_scores, "SCORES_IN_MEMORY", 1)
     monkeypatch.setattr(packing, "FEWEST_ROWS", 1)
     monkeypatch.setattr(source, "PEOPLE_PER_QUERY", 1500)
-    monkeypatch.setattr(explanations, "ROWS_PER_BATCH", 700)
+    monkeypatch.setattr(explanations, "PEOPLE_PER_BATCH", 700)
     assert run("score", small_tables, "--as-of", MID, *BOTH, workspace=workspace).code == 0
     for model in MODELS:
         pd.testing.assert_frame_equal(listed(workspace, model), listed(fitted, model))

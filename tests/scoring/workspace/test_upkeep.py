@@ -94,3 +94,10 @@ def test_the_forgotten_stay_out_of_later_files(months):
     run("forget", "a", workspace=months)
     load(months, {"patient_id": ["a", "b"], "risk": [0.9, 0.1]})
     assert listed(months, "risk").patient_id.tolist() == ["b"]
+
+
+def test_forgetting_a_mistyped_id_bars_nobody_and_forgetting_twice_is_fine(months):
+    assert run("forget", "z", workspace=months).code == 2
+    assert [run("forget", "a", workspace=months).code for _ in range(2)] == [0, 0]
+    load(months, {"patient_id": ["z"], "risk": [0.9]})
+    assert listed(months, "risk").patient_id.tolist() == ["z"]

@@ -1,0 +1,62 @@
+"""What the pages show of the records' patients: who they are, and their recent history."""
+
+import numpy as np
+import pyarrow as pa
+
+from scoring.features.history import patient_history
+from scoring.pipeline.people import People
+from scoring.workspace.directory import COLUMNS
+from scoring.workspace.parquet_files import beside, write_query
+from scoring.workspace.run import Run
+
+# Kept for someone who has opted out: enough to say so to their practice, and no more.
+OF_THE_OPTED_OUT = ("patient_id", "practice", "status", "in_records", "registered")
+
+
+def known_patients(people: People, live: Run | None) -> pa.Table:
+    """The records' rows of the patients file."""
+    source = people.source
+    con, summary = source.records.con, people.summary
+    rows = people.rows_of(summary.index.to_numpy())
+    today = pa.Table.from_pandas(summary, preserve_index=False).take(pa.array(rows, mask=rows < 0))
+    con.register("today", beside(today, people.seen_at(source.records.as_of, np.arange(len(rows)))))
+    recorded = con.table("people").columns
+    value = {
+        name: f"people.{name}" if name in recorded else f"today.{name}" if name in summary else "NULL"
+        for name in COLUMNS
+    }
+    value |= {
+        "status": "CASE WHEN coalesce(people.death_date, later.death_date) NOT NULL THEN 'died' "
+        "WHEN opted_out THEN 'opted_out' END",
+        "in_records": "true",
+        "registered": "coalesce(today.registered, false)",
+        "seen_in_hospital": "hospitals NOT NULL",
+        "hospitals": "hospitals",
+        "specialties": "specialties",
+    }
+    for name in COLUMNS.keys() - OF_THE_OPTED_OUT:
+        value[name] = f"CASE WHEN NOT coalesce(opted_out, false) THEN {value[name]} END"
+    columns = ", ".join(f"({value[name]})::{kind} AS {name}" for name, kind in COLUMNS.items())
+    sql = f"SELECT {columns} FROM people POSITIONAL JOIN today LEFT JOIN later_deaths AS later USING (person)"
+    if live:
+        # Extracts often drop the dead, who could then come back to life through a scores file.
+        sql += (
+            f" UNION ALL SELECT {', '.join(COLUMNS)} FROM {live.source('patients')} "
+            "ANTI JOIN people USING (patient_id) WHERE status NOT NULL"
+        )
+    known = con.sql(sql).to_arrow_table()
+    con.unregister("today")
+    return known
+
+
+def write_history(people: People, draft: Run) -> None:
+    """On a connection of its own, as it runs while the models are fitted."""
+    with people.source.records.con.cursor() as connection:
+        for key, sql in patient_history(draft.manifest.as_of).items():
+            newest_first = "day DESC" if key == "contacts" else "last_day DESC"
+            write_query(
+                connection,
+                f"SELECT patient_id, history.* EXCLUDE (person) FROM ({sql}) AS history "
+                f"JOIN people USING (person) ORDER BY person, {newest_first}",
+                draft.file(f"{key}.parquet"),
+            )

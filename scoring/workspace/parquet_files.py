@@ -1,0 +1,42 @@
+"""Writing a run's Parquet files, so that one patient's rows are quick to find."""
+
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from scoring.sql import literal
+
+# Small enough that one patient is found by reading little more than their own row.
+ROW_GROUP = 16_384
+# The columns that files are sorted by.
+KEYS = ("patient_id", "risk", "ahead", "by", "group")
+NEVER_REPEATED = ("patient_id", "name", "record_number", "phone")
+
+
+def write_table(table: pa.Table, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # The file may be a link to a published one, which must never change.
+    path.unlink(missing_ok=True)
+    pq.write_table(table, path, row_group_size=ROW_GROUP, **encodings(table.schema))
+
+
+def encodings(schema: pa.Schema) -> dict[str, Any]:
+    """Statistics and dictionaries are slow to write, so only the columns that gain by them get them."""
+    repeating = [
+        f"{field.name}.list.element" if field.type == pa.list_(pa.string()) else field.name
+        for field in schema
+        if field.name not in NEVER_REPEATED and field.type != pa.float64()
+    ]
+    return {"write_statistics": [name for name in KEYS if name in schema.names], "use_dictionary": repeating}
+
+
+def beside(left: pa.Table, right: pa.Table) -> pa.Table:
+    return pa.table(left.columns + right.columns, left.column_names + right.column_names)
+
+
+def write_query(connection: duckdb.DuckDBPyConnection, sql: str, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    connection.execute(f"COPY ({sql}) TO {literal(path)} (FORMAT parquet, ROW_GROUP_SIZE {ROW_GROUP})")
