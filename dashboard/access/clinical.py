@@ -4,17 +4,20 @@ Caches in this package are keyed on the run, the scope and the overrides. The ro
 recorded, outside them.
 """
 
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from datetime import date, timedelta
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, TypeVar
 
 from dashboard.access.aggregates import visible_models
 from dashboard.accounts.store import clinicians
 from dashboard.reviews.state import Event, Review, review_from
 from dashboard.reviews.store import histories
 from dashboard.viewer import CLINICAL_ROLES, Viewer
+from scoring.workspace.lists import ListQuery, may_join_everyone
 from scoring.workspace.manifest import ModelEntry
 from scoring.workspace.patients import filter_values, find_patients, usual_gps
 from scoring.workspace.population import Scope
@@ -24,6 +27,10 @@ from scoring.workspace.status import Overrides, overrides
 Audience = Literal["gp", "hospital"]
 OPENS_ON = {"gp": "nz-admission", "hospital": "gelre-admission"}
 ADMISSIONS = ("acute_admissions", "emergency_admissions", "admissions")
+
+Answer = TypeVar("Answer")
+ListReader = Callable[[Run, ListQuery, Overrides], Answer]
+_joining_everyone = threading.Lock()
 
 
 def granted(viewer: Viewer) -> tuple[Scope, Overrides]:
@@ -44,6 +51,17 @@ def patients_among(viewer: Viewer, run: Run, patient_ids: Sequence[str]) -> list
 @lru_cache(maxsize=128)
 def _found(run: Run, scope: Scope, latest: Overrides, patient_ids: tuple[str, ...]) -> list[Row]:
     return find_patients(run, scope, latest, patient_ids) if patient_ids else []
+
+
+def cached_list(read: ListReader[Answer], most: int) -> ListReader[Answer]:
+    """Queries over everyone wait their turn, so that the server's memory holds one at most."""
+
+    @lru_cache(maxsize=most)
+    def cached(run: Run, query: ListQuery, latest: Overrides) -> Answer:
+        with _joining_everyone if may_join_everyone(query) else nullcontext():
+            return read(run, query, latest)
+
+    return cached
 
 
 def in_care(viewer: Viewer, patient: Row) -> bool:

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 from dashboard import audit
-from dashboard.access.clinical import granted, with_present_owners, with_reviews
+from dashboard.access.clinical import cached_list, granted, with_present_owners, with_reviews
 from dashboard.viewer import Viewer
 from scoring.errors import InputError
 from scoring.workspace.lists import ListQuery, list_size, list_sql
@@ -77,7 +76,8 @@ def whole_list(viewer: Viewer, run: Run, request: ListRequest) -> PatientList:
 def list_order(viewer: Viewer, run: Run, request: ListRequest, page: int) -> list[str]:
     """The ids from this page on, for stepping through. Opening each is checked and recorded afresh."""
     query, latest, _ = _scoped(viewer, run, request)
-    return _ids(run, replace(query, limit=LONGEST_QUEUE, offset=page * PAGE_SIZE), latest)
+    ranked = _ranked(run, replace(query, limit=LONGEST_QUEUE, offset=page * PAGE_SIZE), latest)
+    return [row["patient_id"] for row in ranked]
 
 
 def described_for_audit(run: Run, request: ListRequest) -> str:
@@ -155,16 +155,12 @@ def _supplied_details(run: Run, model_id: str, patient_ids: Sequence[str]) -> di
     }
 
 
-_rows = lru_cache(maxsize=256)(explained_rows)
-_size = lru_cache(maxsize=512)(list_size)
-
-
-@lru_cache(maxsize=64)
-def _ranked(run: Run, query: ListQuery, latest: Overrides) -> list[Row]:
+def _in_order(run: Run, query: ListQuery, latest: Overrides) -> list[Row]:
     return rows_of(
         list_sql(run, query, latest, "patient_id, days_since_emergency_admission, days_since_discharge")
     )
 
 
-def _ids(run: Run, query: ListQuery, latest: Overrides) -> list[str]:
-    return [row["patient_id"] for row in _ranked(run, query, latest)]
+_rows = cached_list(explained_rows, 64)
+_size = cached_list(list_size, 256)
+_ranked = cached_list(_in_order, 32)

@@ -1,7 +1,9 @@
 """One patient: finding them, everything that the run holds about them, and marking them."""
 
 import math
+import threading
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -26,8 +28,8 @@ from scoring.workspace.status import Mark, Status, mark_patient, unmark_patient
 from scoring.workspace.wording import described
 
 MOST_FOUND, LONGEST_SEARCH = 20, 100
-# All that is shown of someone who has died, opted out or left.
-IDENTITY = ("patient_id", "name", "record_number", "birth_date", "practice", "status")
+# Long enough for the page that is being drawn to have been painted.
+READ_AHEAD_AFTER_SECONDS = 0.15
 
 
 class Input(NamedTuple):
@@ -89,11 +91,25 @@ def open_record(viewer: Viewer, run: Run, patient_id: str) -> Record:
     return Record(run, patient, True, marked, reviewed["review"], events, latest.erasures)
 
 
+def read_ahead(viewer: Viewer, run: Run, patient_id: str, model_id: str) -> None:
+    """Fills the caches for the next patient while this one is being read. Nothing is shown, or recorded."""
+
+    def read() -> None:
+        # Whatever fails here fails again, and is reported, if the patient is opened.
+        with suppress(Exception):
+            record = Record(
+                run, _require(viewer, run, patient_id), True, erasures=granted(viewer)[1].erasures
+            )
+            record.risks(), record.why_not_scored(), record.score(model_id)
+
+    threading.Timer(READ_AHEAD_AFTER_SECONDS, read).start()
+
+
 def search(viewer: Viewer, run: Run, text: str) -> list[Row]:
     """The viewer's patients, listed or not, with no scores."""
     found = _searched(run, *granted(viewer), text[:LONGEST_SEARCH], MOST_FOUND)
     audit.record(viewer, "search view", "", [row["patient_id"] for row in found])
-    return [_identity(row) for row in found]
+    return found
 
 
 def marked_patients(viewer: Viewer, run: Run) -> list[Row]:
@@ -124,28 +140,28 @@ def _require(viewer: Viewer, run: Run, patient_id: str) -> Row:
 
 
 def _identity(patient: Row) -> Row:
-    return {name: patient[name] for name in IDENTITY}
+    return {name: patient[name] for name in patients.IDENTITY}
 
 
 _searched = lru_cache(maxsize=64)(patients.search_patients)
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=64)
 def _risks(run: Run, patient_id: str, erasures: int) -> dict[str, Row]:
     return patients.patient_risks(run, patient_id)
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=64)
 def _why_not(run: Run, patient_id: str, erasures: int) -> dict[str, str]:
     return patients.why_not_scored(run, patient_id)
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=64)
 def _history(run: Run, patient_id: str, key: str, erasures: int) -> list[Row]:
     return patients.patient_history(run, patient_id, key)
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=64)
 def _score(run: Run, model_id: str, patient_id: str, erasures: int) -> Score | None:
     if not (row := patients.patient_score(run, model_id, patient_id)):
         return None

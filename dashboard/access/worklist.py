@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from dashboard import audit
 from dashboard.access.clinical import (
+    cached_list,
     could_own,
     granted,
     in_care,
@@ -24,12 +25,15 @@ from dashboard.reviews.state import Change, Review
 from dashboard.viewer import Viewer
 from scoring.errors import InputError
 from scoring.workspace.lists import ListQuery, list_sql, size_by_practice
-from scoring.workspace.patients import find_briefly, rows_of
+from scoring.workspace.patients import find_patients, rows_of
 from scoring.workspace.population import Scope
 from scoring.workspace.run import Row, Run
 from scoring.workspace.status import Overrides
 
 OPEN = ("to_review", "care_plan")
+TO_SORT_AND_COUNT = (
+    "patient_id, name, practice, hospitals, status, days_since_emergency_admission, days_since_discharge"
+)
 # Each part of the worklist: its label, and whether a review is in it for a username.
 PARTS: dict[str, tuple[str, Callable[[Review, str], bool]]] = {
     "open": ("Open", lambda review, _: review.status in OPEN),
@@ -150,7 +154,7 @@ def _under_review(viewer: Viewer, run: Run, query: ListQuery) -> list[Row]:
     ]
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=32)
 def _reviewed(run: Run, scope: Scope, latest: Overrides, latest_event: int, today: date) -> list[Row]:
     def urgency(row: Row) -> tuple[object, ...]:
         review = row["review"]
@@ -164,9 +168,18 @@ def _reviewed(run: Run, scope: Scope, latest: Overrides, latest_event: int, toda
             row["patient_id"],
         )
 
-    patient_ids = store.reviewed_patients(run.workspace)
-    rows = with_reviews(run, find_briefly(run, scope, latest, patient_ids) if patient_ids else [])
+    known, patient_ids = _looked_up(run, scope, latest), store.reviewed_patients(run.workspace)
+    if new := [each for each in patient_ids if each not in known]:
+        found = find_patients(run, scope, latest, new, TO_SORT_AND_COUNT)
+        known |= dict.fromkeys(new) | {row["patient_id"]: row for row in found}
+    rows = with_reviews(run, [row for each in patient_ids if (row := known[each])])
     return sorted((row for row in rows if row["review"]), key=urgency)
+
+
+@lru_cache(maxsize=32)
+def _looked_up(run: Run, scope: Scope, latest: Overrides) -> dict[str, Row | None]:
+    """Reviewed patients, None if they are someone else's. A new review then reads only its own."""
+    return {}
 
 
 def _with_scores(viewer: Viewer, run: Run, query: ListQuery, rows: list[Row]) -> list[Row]:
@@ -182,10 +195,10 @@ def _with_scores(viewer: Viewer, run: Run, query: ListQuery, rows: list[Row]) ->
     return with_present_owners(viewer, run, [whole[row["patient_id"]] | row for row in rows])
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=32)
 def _listed(run: Run, query: ListQuery, latest: Overrides) -> frozenset[str]:
     return frozenset(row["patient_id"] for row in rows_of(list_sql(run, query, latest, "patient_id")))
 
 
-_scored = lru_cache(maxsize=128)(explained_rows)
-_sizes = lru_cache(maxsize=64)(size_by_practice)
+_scored = cached_list(explained_rows, 32)
+_sizes = cached_list(size_by_practice, 32)

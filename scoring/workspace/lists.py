@@ -1,6 +1,8 @@
 """Patient lists. The `list` command and the pages both come here, so they cannot disagree."""
 
+import json
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal
 
 import duckdb
@@ -14,6 +16,8 @@ from scoring.workspace.views import SLIPPING, VIEWS
 
 # Each model keeps these patients, and all who are rising, ready joined to their details and reasons.
 SHORTLIST = (Cutoff("top", 10), Cutoff("above", 50))
+# How the columns of this run's score, the last and the highest before that begin.
+DATES = ("", "previous_", "earlier_")
 
 SORTS = {
     "risk": "risk DESC",
@@ -64,10 +68,13 @@ def list_sql(run: Run, query: ListQuery, overrides: Overrides, columns: str = "*
 
 def _ordered(run: Run, query: ListQuery, overrides: Overrides, columns: str, shortlist: bool) -> str:
     limit = "ALL" if query.limit is None else int(query.limit)
-    return (
-        f"SELECT {columns} {_matching(run, query, overrides, shortlist)} "
-        f"ORDER BY {SORTS[query.sort]}, patient_id LIMIT {limit} OFFSET {int(query.offset)}"
-    )
+    matching = _matching(run, query, overrides, shortlist)
+    if shortlist and query.among and columns == "*":
+        # The shortlist is in order of risk, so only a bound on risk spares reading all of it.
+        among = f"{run.source('shortlist', query.model)} WHERE {is_among('patient_id', query.among)}"
+        matching += f" AND risk >= (SELECT min(risk) FROM {among})"
+    order = f"ORDER BY {SORTS[query.sort]}, patient_id LIMIT {limit} OFFSET {int(query.offset)}"
+    return f"SELECT {columns} {matching} {order}"
 
 
 def list_size(run: Run, query: ListQuery, overrides: Overrides) -> tuple[int, float]:
@@ -92,6 +99,11 @@ def meets(cutoff: Cutoff, prefix: str = "") -> str:
 def joined(run: Run, model_id: str) -> str:
     scores, patients = run.source("scores", model_id), run.source("patients")
     return f"(FROM {scores} AS scores JOIN {patients} AS patients USING (patient_id))"
+
+
+def may_join_everyone(query: ListQuery) -> bool:
+    """Whether answering could take some 100 MB for each million patients."""
+    return query.within_practice or not (_within_shortlist(query) or query.scope.practices or query.among)
 
 
 def _below(query: ListQuery) -> bool:
@@ -129,13 +141,15 @@ def _shortlist_serves(run: Run, query: ListQuery, overrides: Overrides) -> bool:
 def _matching(run: Run, query: ListQuery, overrides: Overrides, shortlist: bool) -> str:
     rows = run.source("shortlist", query.model) if shortlist else joined(run, query.model)
     rows = f"(SELECT *, 100 - ahead AS percentile FROM {rows})"
-    if query.within_practice:
-        rows = _ranked_in_practice(run, query, rows)
-    listed = meets(query.cutoff)
+    listed, listed_last, listed_earlier = (meets(query.cutoff, prefix) for prefix in DATES)
+    if query.within_practice and query.cutoff.kind == "top":
+        least = _least_in_practice(run, query.model, query.cutoff.percent, overrides.erasures)
+        rows = f"(FROM {rows} JOIN {least} ON coalesce(practice, '') = ranked_in)"
+        listed, listed_last, listed_earlier = (f"({prefix}risk >= {prefix}least)" for prefix in DATES)
     compared = len(run.entry(query.model).trend_dates) > 1
     arrival = (
-        f"CASE WHEN NOT ({listed} AND {compared}) OR {meets(query.cutoff, 'previous_')} THEN NULL "
-        f"WHEN {meets(query.cutoff, 'earlier_')} THEN 'returning' ELSE 'new' END"
+        f"CASE WHEN NOT ({listed} AND {compared}) OR {listed_last} THEN NULL "
+        f"WHEN {listed_earlier} THEN 'returning' ELSE 'new' END"
     )
     signs = ", ".join(f"coalesce({sql}, false) AS {name}" for name, (_, sql) in SLIPPING.items())
     side = f"NOT {listed}" if _below(query) else "true" if query.any_risk else listed
@@ -146,23 +160,18 @@ def _matching(run: Run, query: ListQuery, overrides: Overrides, shortlist: bool)
     )
 
 
-def _ranked_in_practice(run: Run, query: ListQuery, rows: str) -> str:
-    """Ranking sorts whole rows, so for a few known patients it is done apart, on their practices alone."""
-    prefixes = ("", "previous_", "earlier_")
-    ranks = ", ".join(f"{_ahead_in_practice(p + 'risk')} AS {p}ahead" for p in prefixes)
-    if query.among is None:
-        return f"(SELECT * REPLACE ({ranks}) FROM {rows})"
-    wanted = is_among("patient_id", query.among)
-    practices = f"SELECT coalesce(practice, '') FROM {run.source('patients')} WHERE {wanted}"
-    ranked = f"SELECT patient_id, {ranks} FROM {rows} WHERE coalesce(practice, '') IN ({practices})"
-    unranked = f"SELECT * EXCLUDE ({', '.join(f'{p}ahead' for p in prefixes)}) FROM {rows} WHERE {wanted}"
-    return f"(FROM ({unranked}) JOIN ({ranked}) USING (patient_id))"
-
-
-def _ahead_in_practice(risk: str) -> str:
-    rank = f"rank() OVER (PARTITION BY practice ORDER BY {risk} DESC NULLS LAST)"
-    people = f"count({risk}) OVER (PARTITION BY practice)"
-    return f"CASE WHEN {risk} IS NOT NULL THEN 100 * ({rank} - 1) / {people} END"
+@lru_cache(maxsize=16)
+def _least_in_practice(run: Run, model_id: str, percent: float, erasures: int) -> str:
+    """A table of the lowest risk that is in each practice's top `percent`, at each date."""
+    least = ", ".join(
+        f"coalesce(list_reverse_sort(list({p}risk))[ceil({percent} * count({p}risk) / 100)::INT], 2)"
+        for p in DATES
+    )
+    found = cursor().sql(f"SELECT coalesce(practice, ''), {least} FROM {joined(run, model_id)} GROUP BY 1")
+    names = ["ranked_in", *(f"{prefix}least" for prefix in DATES)]
+    table = json.dumps([dict(zip(names, row, strict=True)) for row in found.fetchall()])
+    kind = f"STRUCT(ranked_in VARCHAR, {', '.join(f'{name} DOUBLE' for name in names[1:])})[]"
+    return f"(SELECT unnest(({literal(table)}::JSON)::{kind}, recursive := true))"
 
 
 def _filters(run: Run, query: ListQuery, overrides: Overrides) -> list[str]:

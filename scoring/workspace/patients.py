@@ -6,11 +6,14 @@ from typing import TYPE_CHECKING
 from scoring.sql import identifier, literal
 from scoring.workspace.manifest import ModelEntry
 from scoring.workspace.population import Scope, in_scope, is_among, latest_status, matches_search
-from scoring.workspace.run import Row, Run, cursor
+from scoring.workspace.run import Row, Run, cursor, parquet
 from scoring.workspace.status import Overrides
 
 if TYPE_CHECKING:
     import pandas as pd
+
+# All that is shown of someone in a search, or who has died, opted out or left.
+IDENTITY = ("patient_id", "name", "record_number", "birth_date", "practice", "status")
 
 
 def rows_of(sql: str) -> list[Row]:
@@ -19,34 +22,47 @@ def rows_of(sql: str) -> list[Row]:
     return [dict(zip(names, values, strict=True)) for values in result.fetchall()]
 
 
-def find_patients(run: Run, scope: Scope, overrides: Overrides, patient_ids: Sequence[str]) -> list[Row]:
+def find_patients(
+    run: Run, scope: Scope, overrides: Overrides, patient_ids: Sequence[str], columns: str = "*"
+) -> list[Row]:
     """Those of these patients who are in scope, each with their latest `status`."""
-    return _patients(run, scope, overrides, is_among("patient_id", patient_ids), "")
+    rows = _visible(run, scope, overrides, "patients")
+    return rows_of(f"SELECT {columns} {rows} AND {is_among('patient_id', patient_ids)}")
 
 
-def find_briefly(run: Run, scope: Scope, overrides: Overrides, patient_ids: Sequence[str]) -> list[Row]:
-    """As `find_patients`, with only what it takes to sort and count a worklist."""
-    columns = (
-        "patient_id, name, practice, hospitals, status, days_since_emergency_admission, days_since_discharge"
-    )
-    return _patients(run, scope, overrides, is_among("patient_id", patient_ids), "", columns)
+def by_name(run: Run) -> str:
+    """The names file. In this order, a search can stop at its first few matches."""
+    return f"SELECT {', '.join(IDENTITY)}, hospitals FROM {run.source('patients')} ORDER BY name, patient_id"
 
 
 def search_patients(run: Run, scope: Scope, overrides: Overrides, text: str, limit: int = 20) -> list[Row]:
-    """Listed or not. An exact id or record number comes first, then names that start with the text."""
-    exact = f"coalesce({literal(text.strip())} IN (patient_id, record_number), false)"
-    starts = f"coalesce(contains(' ' || lower(name), {literal(' ' + text.strip().lower())}), false)"
-    order = f"ORDER BY {exact} DESC, {starts} DESC, name, patient_id LIMIT {int(limit)}"
-    return _patients(run, scope, overrides, matches_search(text), order) if text.strip() else []
+    """Listed or not: an exact id or record number, names that start with the text, then other names.
+
+    Parts of ids and numbers take far longer to look through, so they are tried only if all that fails.
+    """
+    if not (text := text.strip()):
+        return []
+    rows = _visible(run, scope, overrides, "names" if run.file("names.parquet").exists() else "patients")
+
+    def first(condition: str) -> list[Row]:
+        order = f"ORDER BY name, patient_id LIMIT {int(limit)}"
+        return rows_of(f"SELECT {', '.join(IDENTITY)} {rows} AND {condition} {order}")
+
+    found: dict[str, Row] = {}
+    for condition in (
+        f"patient_id = {literal(text)}",
+        f"record_number = {literal(text)}",
+        f"contains(' ' || lower(name), {literal(' ' + text.lower())})",
+        matches_search(text, "name"),
+    ):
+        if len(found) < limit:
+            found |= {row["patient_id"]: row for row in first(condition)}
+    return list(found.values())[:limit] or first(matches_search(text))
 
 
-def _patients(
-    run: Run, scope: Scope, overrides: Overrides, condition: str, order: str, columns: str = "*"
-) -> list[Row]:
-    return rows_of(
-        f"SELECT {columns} FROM (SELECT * REPLACE ({latest_status(run.manifest, overrides)} AS status) "
-        f"FROM {run.source('patients')}) WHERE {in_scope(run.manifest, scope)} AND {condition} {order}"
-    )
+def _visible(run: Run, scope: Scope, overrides: Overrides, key: str) -> str:
+    latest = f"SELECT * REPLACE ({latest_status(run.manifest, overrides)} AS status) FROM {run.source(key)}"
+    return f"FROM ({latest}) WHERE {in_scope(run.manifest, scope)}"
 
 
 def usual_gps(run: Run, scope: Scope) -> list[str]:
@@ -69,12 +85,10 @@ def filter_values(run: Run, scope: Scope) -> tuple[list[str], dict[str, list[str
 
 def patient_risks(run: Run, patient_id: str) -> dict[str, Row]:
     """The patient's `risk` and `ahead` in each model that applies to them."""
-    selects = [
-        f"SELECT {literal(model_id)} AS model, risk, ahead "
-        f"FROM {run.source('scores', model_id)} WHERE patient_id = {literal(patient_id)}"
-        for model_id in run.manifest.models
-    ]
-    return {row["model"]: row for row in rows_of(" UNION ALL ".join(selects))}
+    models = list(run.manifest.models)
+    files = parquet(*(run.file("scores.parquet", model_id) for model_id in models))
+    found = rows_of(f"SELECT file_index, risk, ahead FROM {files} WHERE patient_id = {literal(patient_id)}")
+    return {models[row.pop("file_index")]: row for row in found}
 
 
 def patient_score(run: Run, model_id: str, patient_id: str) -> Row | None:

@@ -57,9 +57,9 @@ def latest_status(manifest: Manifest, overrides: Overrides) -> str:
     return f"CASE {' '.join(cases)} END"
 
 
-def matches_search(text: str) -> str:
+def matches_search(text: str, within: str = "concat_ws(' ', name, patient_id, record_number)") -> str:
     """Every word is found in the name, id or record number, whatever its case or accents."""
-    searched = "lower(strip_accents(concat_ws(' ', name, patient_id, record_number)))"
+    searched = f"lower(strip_accents({within}))"
     words = text.replace(",", " ").split()[:8]
     return (
         " AND ".join(f"contains({searched}, lower(strip_accents({literal(word)})))" for word in words)

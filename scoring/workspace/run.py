@@ -84,9 +84,10 @@ class Run:
         return not self.file("patients.parquet").exists()
 
 
-def parquet(path: Path) -> str:
+def parquet(*paths: Path) -> str:
     # DuckDB reads a path as a pattern, and `key=value` folders in it as columns.
-    return f"read_parquet({literal(glob.escape(str(path)))}, hive_partitioning = false)"
+    patterns = ", ".join(literal(glob.escape(str(path))) for path in paths)
+    return f"read_parquet([{patterns}], hive_partitioning = false)"
 
 
 def cursor() -> duckdb.DuckDBPyConnection:
@@ -96,7 +97,8 @@ def cursor() -> duckdb.DuckDBPyConnection:
 
 @cache
 def _database() -> duckdb.DuckDBPyConnection:
-    connection = connect(enable_external_file_cache="false")
+    # Without the background threads, the memory of a large query is kept until the next one.
+    connection = connect(enable_external_file_cache="false", allocator_background_threads="true")
     connection.execute("SET GLOBAL parquet_metadata_cache = true")
     return connection
 
