@@ -15,7 +15,7 @@ from dashboard.pages.clinical.actions import listen
 from dashboard.pages.clinical.controls import audience_of
 from dashboard.pages.clinical.exports import SUMMARY
 from dashboard.pages.clinical.markup import draw
-from dashboard.pages.clinical.review_form import show_review_form
+from dashboard.pages.clinical.review_form import save_draft, show_review_form
 from dashboard.patient_views.patient_words import MARKS, name_of
 from dashboard.viewer import Viewer
 from scoring.workspace.run import Run
@@ -59,13 +59,15 @@ def show() -> None:
             show_review_form(record, visit)
             draw("review_history", record=record)
             _show_marking(record, visit)
+    if visit.model and (following := visit.following(1)):
+        patient_record.read_ahead(viewer, run, following[0], visit.model)
     listen(
         {
             "back": lambda _: trail.go_to(visit.origin or "lists"),
             "step": lambda direction: trail.step(visit, int(direction)),
             "find": lambda _: trail.begin_visit(None),
             "model": partial(setattr, visit, "model"),
-            "unmark": lambda patient_id: _mark(patient_id, None),
+            "unmark": _unmark,
         }
     )
 
@@ -104,11 +106,19 @@ def _show_marking(record: Record, visit: trail.Visit) -> None:
                     label,
                     key=f"{key}-{status}",
                     on_click=_mark,
-                    args=(record.patient_id, status),
+                    args=(visit, status),
                     width="stretch",
                 )
-        st.caption("Someone who has left their practice stays on hospital lists.")
+        st.caption(
+            "Anything in the review above is saved first. "
+            "Someone who has left their practice stays on hospital lists."
+        )
 
 
-def _mark(patient_id: str, status: Status | None) -> None:
-    patient_record.mark(current_viewer(), current_run(), patient_id, status)
+def _mark(visit: trail.Visit, status: Status) -> None:
+    if save_draft(visit):
+        patient_record.mark(current_viewer(), current_run(), visit.patient_id, status)
+
+
+def _unmark(patient_id: str) -> None:
+    patient_record.mark(current_viewer(), current_run(), patient_id, None)

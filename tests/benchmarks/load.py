@@ -70,17 +70,18 @@ class Person:
         return page, [], page
 
     def _controls(self):
-        """Each control outside a form, set to one of its options. Of the filters, only the practice."""
+        """Each control that redraws the page, set to one of its options. Of the filters, only the practice."""
         pick, elements = self.random.choice, self.drawing.elements
         filters = ("choice-where.", "choice-region", "choice-specialty", "choice-hospital", "choice-gp")
+        skipped = (*filters, "-review-", "-bulk-")
         return [
             WidgetState(id=box.id, string_value=pick(box.options))
             for box in elements("selectbox")
-            if box.options and not box.form_id and not any(name in box.id for name in filters)
+            if box.options and not any(name in box.id for name in skipped)
         ] + [
             WidgetState(id=group.id, string_array_value={"data": [pick(group.options).content]})
             for group in elements("button_group")
-            if not group.form_id
+            if not any(name in group.id for name in skipped)
         ]
 
 

@@ -77,7 +77,7 @@ def test_two_people_reviewing_one_patient_lose_nothing_and_the_second_is_told(se
     expect(pages[1].locator(".review-state")).to_contain_text("Care plan")
 
 
-def test_a_draft_outlives_a_refused_save_and_is_never_carried_to_the_next_patient(server, visit):
+def test_a_draft_outlives_a_refused_save_and_moving_on_and_stays_with_its_patient(server, visit):
     page = visit(server, server.account("gp", practices="B"))
     open_patient(page, "Patient B-04")
     note = page.get_by_role("textbox", name="Note")
@@ -92,6 +92,9 @@ def test_a_draft_outlives_a_refused_save_and_is_never_carried_to_the_next_patien
     expect(page.get_by_role("heading", level=1)).to_have_text("Patient B-05")
     expect(note).to_have_value("")
     assert asked == ["Leave without saving this review?"]
+    settle(page)
+    page.get_by_role("button", name="Previous").click()
+    expect(page.get_by_role("textbox", name="Note, not yet saved")).to_have_value("In respite care")
 
 
 def test_the_menu_and_back_ask_before_dropping_an_unsaved_status_or_note(server, visit):
@@ -113,18 +116,20 @@ def test_the_menu_and_back_ask_before_dropping_an_unsaved_status_or_note(server,
     assert len(asked) == 3
 
 
-def test_search_finds_the_unlisted_and_stays_out_of_the_address_and_a_mark_can_be_undone(server, visit):
+def test_search_finds_the_unlisted_and_stays_out_of_the_address_and_a_mark_keeps_the_note(server, visit):
     page = visit(server, server.account("gp", practices="A"), "/?cutoff=above-30")
     page.get_by_label("Search by name or number").fill("a-39")
     expect(page.get_by_text("Your other patients who match")).to_be_visible()
     assert page.url == f"{server.url}/?cutoff=above-30"
     open_patient(page, "Patient A-39")
     assert "39" not in page.url.removeprefix(server.url)
+    page.get_by_role("textbox", name="Note").fill("Asked us not to use her records")
     page.get_by_role("button", name="Died, moved or opted out").click()
     page.get_by_role("button", name="Opted out", exact=True).click()
     expect(page.locator(".big")).to_have_count(0)
     page.get_by_role("button", name="Undo the mark").click()
     expect(page.locator(".big")).to_contain_text("About 1 in 25")
+    expect(page.locator(".history p")).to_have_text(["Asked us not to use her records"])
 
 
 def test_an_export_holds_the_whole_list_and_not_only_its_first_page(server, visit):

@@ -19,7 +19,6 @@
 
   const boxes = () => [...document.querySelectorAll("input[data-patient]")];
 
-  // A form's fields reach the server only when it is saved.
   const hasDraft = () =>
     [...document.querySelectorAll(".st-key-review, .st-key-bulk")].some(
       (form) => form.querySelector("[aria-checked=true]") || form.querySelector("[class*='-note'] :is(textarea, input)")?.value.trim(),

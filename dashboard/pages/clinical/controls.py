@@ -103,7 +103,7 @@ def _choose_model(models: Mapping[str, ModelEntry], audience: Audience) -> str:
     opening = opening_model(models, audience)
     names = model_names(models)
     few = [key for key, entry in models.items() if entry.featured and entry.purpose == "care"]
-    first = [opening or "", *few, *(key for key in models if key == picked("model"))]
+    first = [opening or "", *few, *(models.keys() & {picked("model")})]
     offered = [*first, *models] if st.session_state.get("all-models") or not opening else first
     options = {key: names.get(key, "Choose what to rank by") for key in offered}
     model = choose(st.selectbox, "Risk of", options, "model")

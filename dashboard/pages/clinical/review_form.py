@@ -1,8 +1,10 @@
 """Recording a review, for one patient or for a selection. Whatever is left empty stays as it is."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import date
 from secrets import token_hex
+from typing import Literal
 
 import streamlit as st
 
@@ -23,24 +25,50 @@ NOBODY = "no owner"
 NO_LONGER_YOURS = "Not saved: a patient in this review has died, opted out or left your care."
 
 
+@dataclass
+class Draft:
+    """One patient's unsaved note, which is there again on coming back to them."""
+
+    note: str = ""
+    # Keys the fields, so that what is in them can never be carried to another patient.
+    key: str = field(default_factory=lambda: f"review-{token_hex(4)}")
+
+
 def show_review_form(record: Record, visit: trail.Visit) -> None:
+    """Not an `st.form`, whose fields would reach the server only with its own buttons."""
     if visit.seen is None:
         visit.seen = record.events[-1].id if record.events else 0
-    key = f"review-{visit.token}-{visit.seen}"
-    with st.form(key, border=False, enter_to_submit=False):
-        _status(key)
-        with st.container(horizontal=True):
-            _owner_and_date(key, [record.patient_id])
-        st.text_area("Note", key=f"{key}-note", height=68, max_chars=LONGEST_NOTE)
-        _show_problem(key)
-        with st.container(horizontal=True):
-            has_next = bool(visit.following(1))
-            kind = "secondary" if has_next else "primary"
-            if has_next:
-                st.form_submit_button(
-                    "Save and next", type="primary", on_click=_save_one, args=(key, visit, True)
-                )
-            st.form_submit_button("Save", type=kind, on_click=_save_one, args=(key, visit, False))  # type: ignore[arg-type]
+    draft = _drafts().setdefault(record.patient_id, Draft())
+    key = draft.key
+    _status(key)
+    with st.container(horizontal=True):
+        _owner_and_date(key, [record.patient_id])
+    st.text_area(
+        "Note, not yet saved" if draft.note else "Note",
+        draft.note,
+        key=f"{key}-note",
+        height=68,
+        max_chars=LONGEST_NOTE,
+        on_change=lambda: setattr(draft, "note", st.session_state[f"{key}-note"]),
+    )
+    _show_problem(key)
+    with st.container(horizontal=True):
+        if has_next := bool(visit.following(1)):
+            st.button(
+                "Save and next", f"{key}-next", type="primary", on_click=_save_one, args=(key, visit, True)
+            )
+        kind: Literal["primary", "secondary"] = "secondary" if has_next else "primary"
+        st.button("Save", f"{key}-save", type=kind, on_click=_save_one, args=(key, visit, False))
+
+
+def save_draft(visit: trail.Visit) -> bool:
+    """Whether nothing is now left unsaved."""
+    draft = _drafts().get(visit.patient_id)
+    return not draft or _change(draft.key) == Change() or _save_one(draft.key, visit, move_on=False)
+
+
+def _drafts() -> dict[str, Draft]:
+    return st.session_state.setdefault("_drafts", {})
 
 
 def selection_handlers() -> Handlers:
@@ -81,7 +109,12 @@ def _clear_selection() -> None:
 
 def _status(key: str) -> None:
     st.segmented_control(
-        "Status", list(STATUSES), format_func=STATUSES.__getitem__, key=f"{key}-status", size="large"
+        "Status",
+        list(STATUSES),
+        format_func=STATUSES.__getitem__,
+        key=f"{key}-status",
+        size="large",
+        on_change="ignore",
     )
 
 
@@ -98,6 +131,7 @@ def _owner_and_date(key: str, patient_ids: Sequence[str], width: int | None = No
         placeholder="No change",
         key=f"{key}-owner",
         width=width or "stretch",
+        on_change="ignore",
     )
     st.date_input(
         "Due, or snooze until",
@@ -107,6 +141,7 @@ def _owner_and_date(key: str, patient_ids: Sequence[str], width: int | None = No
         format="DD/MM/YYYY",
         key=f"{key}-due",
         width=width or "stretch",
+        on_change="ignore",
     )
 
 
@@ -115,13 +150,16 @@ def _show_problem(key: str) -> None:
         st.error(problem)
 
 
-def _saved(key: str, patient_ids: Sequence[str]) -> bool:
+def _change(key: str) -> Change:
     status, owner, due, note = (
         st.session_state.get(f"{key}-{part}") for part in ("status", "owner", "due", "note")
     )
-    change = Change(status, "" if owner == NOBODY else owner, due, (note or "").strip() or None)
+    return Change(status, "" if owner == NOBODY else owner, due, (note or "").strip() or None)
+
+
+def _saved(key: str, patient_ids: Sequence[str]) -> bool:
     try:
-        worklist.save_review(current_viewer(), current_run(), patient_ids, change)
+        worklist.save_review(current_viewer(), current_run(), patient_ids, _change(key))
     except InputError as problem:
         st.session_state[f"_problem-{key}"] = str(problem)
     except PermissionError:
@@ -131,9 +169,10 @@ def _saved(key: str, patient_ids: Sequence[str]) -> bool:
     return False
 
 
-def _save_one(key: str, visit: trail.Visit, move_on: bool) -> None:
+def _save_one(key: str, visit: trail.Visit, move_on: bool) -> bool:
     if not _saved(key, [visit.patient_id]):
-        return
+        return False
+    _drafts().pop(visit.patient_id, None)
     viewer = current_viewer()
     record = open_record(viewer, current_run(), visit.patient_id)
     *others, own = [event for event in record.events if event.id > (visit.seen or 0)]
@@ -144,10 +183,11 @@ def _save_one(key: str, visit: trail.Visit, move_on: bool) -> None:
         trail.tell(
             f"Saved. {authors} also changed this review just now: both are in the history.", warning=True
         )
-        return
-    trail.tell(f"Saved for {name_of(record.patient)}: {change_words(own) or 'note added'}.")
-    if move_on:
-        trail.step(visit, 1)
+    else:
+        trail.tell(f"Saved for {name_of(record.patient)}: {change_words(own) or 'note added'}.")
+        if move_on:
+            trail.step(visit, 1)
+    return True
 
 
 def _save_all(key: str, patient_ids: Sequence[str]) -> None:

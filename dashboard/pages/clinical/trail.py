@@ -18,7 +18,7 @@ class Visit:
     origin: str | None = None
     order: Sequence[str] = ()
     model: str | None = None
-    # Keys this visit's form, so that a draft can never be carried to another patient.
+    # Tells the browser one visit from the next, without naming the patient.
     token: str = field(default_factory=lambda: token_hex(4))
     # The last review event that was on screen before the form was filled in.
     seen: int | None = None
