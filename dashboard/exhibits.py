@@ -18,7 +18,7 @@ from dashboard.charts.funnel import funnel_plot
 
 DEMOGRAPHICS = ("age", "sex", "ethnicity", "deprivation")
 
-cached = lru_cache(maxsize=64)
+cached = lru_cache(maxsize=32)
 
 
 def heading(by: str) -> str:

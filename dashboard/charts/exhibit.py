@@ -7,6 +7,8 @@ from html import escape
 from math import isnan
 from typing import Any
 
+from jinja2.utils import htmlsafe_json_dumps
+
 Figure = dict[str, Any]
 Table = Mapping[str, Sequence[str]]
 # Main figures, each as a label, a value and what it means.
@@ -31,9 +33,23 @@ class Exhibit:
     table: Table = field(default_factory=dict)
     figure: Figure | None = None
 
+    @property
+    def rows(self) -> int:
+        return len(next(iter(self.table.values()), ()))
+
     @cached_property
-    def table_html(self) -> str:
-        rows = list(zip(*self.table.values(), strict=True))
+    def chart_html(self) -> str:
+        """assets/theme/public/charts.js draws it."""
+        if not self.figure:
+            return ""
+        name, height = escape(f"{self.title}. {self.reading}"), self.figure["layout"]["height"]
+        return (
+            f'<div class="chart" role="img" aria-label="{name}" style="height: {height}px" '
+            f"data-figure='{htmlsafe_json_dumps(self.figure, separators=(',', ':'))}'></div>"
+        )
+
+    def table_html(self, part: slice = slice(None)) -> str:
+        rows = list(zip(*self.table.values(), strict=True))[part]
         if not rows:
             return ""
         is_prose = [any(len(cell) > 26 for cell in cells) for cells in self.table.values()]

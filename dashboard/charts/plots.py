@@ -13,7 +13,6 @@ DASHES = ("solid", "dash", "dashdot", "longdash", "dot", "longdashdot")
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x")
 GREY = "#8a8f98"
 MOST_SERIES = len(COLOURS)
-CONFIG = {"displayModeBar": False, "responsive": True}
 
 Part = dict[str, Any]
 
@@ -63,9 +62,10 @@ def whiskers(values: Iterable[float], lows: Iterable[float], highs: Iterable[flo
 
 def axis(title: str, form: str = "", **more: Any) -> Part:
     base = {
-        "title": {"text": label(title), "standoff": 14},
+        "title": {"text": label(title)},
         "fixedrange": True,
-        "automargin": True,
+        # Measuring labels is a quarter of the drawing. Only these kinds may be turned on their side.
+        "automargin": more.get("type") in ("category", "date"),
         "zeroline": False,
     }
     return base | ({"tickformat": form, "hoverformat": form.replace(".0%", ".1%")} if form else {}) | more
@@ -78,7 +78,6 @@ def upright(at: float) -> Part:
 
 def figure(traces: list[Part], x: Part, y: Part, height: int = 330, **more: Any) -> Figure:
     has_legend = sum(each.get("showlegend", True) for each in traces) > 1
-    # Plotly widens a margin that is too narrow for its labels, but only by drawing the whole chart again.
     left = 24 + 7 * max(map(len, y["ticktext"]), default=0) if "ticktext" in y else 72
     below = 60 if x.get("title", {}).get("text") else 30
     layout = {
@@ -132,8 +131,7 @@ def forest(
 def panels(forests: Sequence[Figure], names: Sequence[str]) -> Figure:
     """Forests side by side on one set of rows. A browser draws one chart much sooner than three."""
     row_of = {label(name): row for row, name in enumerate(names)}
-    rows: Part = row_axis(names) | {"automargin": False}
-    joined = figure([], {}, rows, rows_height(len(names)), shapes=[], annotations=[])
+    joined = figure([], {}, row_axis(names), rows_height(len(names)), shapes=[], annotations=[])
     layout = joined["layout"]
     layout["margin"]["b"] = max(each["layout"]["margin"]["b"] for each in forests)
     for number, each in enumerate(forests):

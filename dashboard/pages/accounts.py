@@ -8,8 +8,10 @@ import streamlit as st
 from dashboard.accounts import manage
 from dashboard.accounts.links import VALID_HOURS
 from dashboard.accounts.store import describe_grants, is_local
+from dashboard.charts.exhibit import Exhibit
 from dashboard.context import current_run, current_site, current_viewer
 from dashboard.markdown import escape
+from dashboard.pages.showing import show_exhibit
 from dashboard.viewer import CLINICAL_ROLES, ROLES, Viewer
 from scoring.errors import InputError
 from scoring.workspace.manifest import Unit
@@ -20,18 +22,8 @@ def show() -> None:
     listings = {listing.account.username: listing for listing in manage.list_accounts(admin)}
     table, editor = st.columns([3, 2], gap="large")
     with table:
-        st.subheader("Accounts", anchor=False)
         _show_outcome()
-        rows = [
-            {
-                "Name": listing.account.name,
-                "Username": username,
-                "Role and patients": describe_grants(listing.account),
-                "Status": listing.status.capitalize(),
-            }
-            for username, listing in listings.items()
-        ]
-        st.dataframe(rows, hide_index=True, alt="Every account, with its role and status")
+        show_exhibit(_overview(list(listings.values())))
     with editor, st.container(border=True):
         chosen = st.selectbox(
             "Account to change",
@@ -44,6 +36,16 @@ def show() -> None:
             _edit(listings[chosen])
         else:
             _add(admin)
+
+
+def _overview(listings: list[manage.Listing]) -> Exhibit:
+    table = {
+        "Name": [each.account.name for each in listings],
+        "Username": [each.account.username for each in listings],
+        "Role and patients": [describe_grants(each.account) for each in listings],
+        "Status": [each.status.capitalize() for each in listings],
+    }
+    return Exhibit("Accounts", "A change takes effect at once, even in an open tab.", table)
 
 
 def _add(admin: Viewer) -> None:

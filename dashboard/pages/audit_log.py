@@ -9,8 +9,10 @@ import streamlit as st
 
 from dashboard import audit
 from dashboard.accounts.manage import list_accounts
+from dashboard.charts.exhibit import Exhibit
 from dashboard.context import current_viewer
 from dashboard.exports import Export, export_menu, exporter
+from dashboard.pages.showing import show_exhibit
 from dashboard.viewer import Viewer
 
 MOST_SHOWN = 500
@@ -41,15 +43,11 @@ def show() -> None:
     if not events:
         st.info("No recorded event matches.")
         return
-    st.dataframe(
-        _table(events, names),
-        hide_index=True,
-        height="auto" if len(events) < 13 else 450,
-        alt="Events, newest first",
-    )
-    st.caption("Patients are counted, not named. To see who looked at one, enter their id.")
+    reading = "Patients are counted, not named. To see who looked at one, enter their id."
     if len(events) == MOST_SHOWN:
-        st.caption(f"The newest {MOST_SHOWN} events. Narrow the search, or export them all.")
+        reading += f" These are the newest {MOST_SHOWN}: narrow the search, or export them all."
+    table = {str(name): list(map(str, cells)) for name, cells in _table(events, names).items()}
+    show_exhibit(Exhibit("Events, newest first", reading, table))
 
 
 @exporter("audit-log")

@@ -58,8 +58,14 @@ def show() -> None:
 
     if part == "practices":
         rows = [(key, practice_name(run.manifest, key), each) for key, each in by_practice.items()]
-        draw("progress", rows=sorted(rows, key=lambda row: row[1]), opens=viewer.role != "hospital")
-        listen({"practice": _open_practice})
+        draw(
+            "progress",
+            rows=sorted(rows, key=lambda row: row[1]),
+            page=trail.page_number("practices", query),
+            page_size=PAGE_SIZE,
+            opens=viewer.role != "hospital",
+        )
+        listen({"practice": _open_practice, "page": partial(trail.turn_page, "practices", query)})
     elif part == "marked":
         draw("marked", rows=patient_record.marked_patients(viewer, run), manifest=run.manifest)
         listen({"open": lambda patient_id: trail.open_patient(trail.Visit(patient_id, "reviews"))})

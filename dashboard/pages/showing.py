@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from html import escape as as_html
+from math import ceil
 
-import plotly.graph_objects as go
 import streamlit as st
 
 from dashboard.access import aggregates
@@ -11,12 +11,10 @@ from dashboard.access.clinical import Audience, opening_model
 from dashboard.access.results import Results
 from dashboard.charts.description import model_name
 from dashboard.charts.exhibit import RULE_NOTE, Exhibit, Headline, headline_html
-from dashboard.charts.plots import CONFIG
 from dashboard.choices import choose
 from dashboard.context import current_run, current_viewer
 
-# Streamlit's theme fills this in, in the browser. Plotly's own template would be copied for every chart.
-BARE_TEMPLATE = {"template": {"layout": {"hovermode": "closest"}}}
+ROWS_A_PAGE = 30
 
 
 def choose_model() -> Results | None:
@@ -52,27 +50,21 @@ def show_headline(figures: Headline) -> None:
 
 
 def show_exhibit(exhibit: Exhibit, *, table_open: bool = False) -> None:
-    if exhibit.figure is None:
-        st.html(_words(exhibit) + exhibit.table_html)
-        return
-    st.html(_words(exhibit))
-    _draw(exhibit)
-    behind = f'<details class="behind"><summary>Table</summary>{exhibit.table_html}</details>'
-    st.html(exhibit.table_html if table_open else behind)
+    if table_open or exhibit.figure is None:
+        _show_above_table(_words(exhibit), exhibit)
+    else:
+        st.html(_folded(exhibit))
 
 
 def show_in_a_row(exhibits: Sequence[Exhibit]) -> None:
-    for column, exhibit in zip(st.columns(len(exhibits), gap="medium"), exhibits, strict=True):
-        with column:
-            show_exhibit(exhibit)
+    st.html(f'<div class="in-a-row">{"".join(f"<div>{_folded(each)}</div>" for each in exhibits)}</div>')
 
 
 def show_panels(parts: Sequence[Exhibit], together: Exhibit) -> None:
     """Each part's words over its panel of one chart."""
     indent = together.figure["layout"]["margin"]["l"] if together.figure else 0
-    st.html(f'<div class="panels" style="padding-left: {indent}px">{"".join(map(_words, parts))}</div>')
-    _draw(together)
-    st.html(together.table_html)
+    words = f'<div class="panels" style="padding-left: {indent}px">{"".join(map(_words, parts))}</div>'
+    _show_above_table(words, together)
 
 
 def show_note(text: str) -> None:
@@ -88,7 +80,20 @@ def _words(exhibit: Exhibit) -> str:
     return f'<div class="exhibit"><h2>{as_html(exhibit.title)}</h2><p>{as_html(exhibit.reading)}</p></div>'
 
 
-def _draw(exhibit: Exhibit) -> None:
+def _folded(exhibit: Exhibit) -> str:
+    """The table is behind the chart, where there is one."""
+    table = exhibit.table_html()
     if exhibit.figure:
-        figure = go.Figure(exhibit.figure["data"], exhibit.figure["layout"] | BARE_TEMPLATE, _validate=False)
-        st.plotly_chart(figure, config=CONFIG, alt=f"{exhibit.title}. {exhibit.reading}")
+        table = f'<details class="behind"><summary>Table</summary>{table}</details>'
+    return _words(exhibit) + exhibit.chart_html + table
+
+
+def _show_above_table(words: str, exhibit: Exhibit) -> None:
+    """A table that has no chart may have hundreds of rows, and is then paged."""
+    if exhibit.figure or exhibit.rows <= ROWS_A_PAGE:
+        st.html(words + exhibit.chart_html + exhibit.table_html())
+        return
+    key = f"page-{exhibit.title}-{exhibit.rows}"
+    first = (st.session_state.get(key, 1) - 1) * ROWS_A_PAGE
+    st.html(words + exhibit.table_html(slice(first, first + ROWS_A_PAGE)))
+    st.pagination(ceil(exhibit.rows / ROWS_A_PAGE), key=key)

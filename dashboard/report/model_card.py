@@ -11,7 +11,6 @@ from dashboard.access import performance, places
 from dashboard.access.results import Results, notices
 from dashboard.charts.description import LIMITS, model_name
 from dashboard.charts.exhibit import RULE_NOTE, Exhibit, headline_html
-from dashboard.charts.plots import CONFIG
 
 SIMULATED = "Simulated data. These figures say nothing about accuracy on real patients."
 CLINICIANS_ONLY = "For clinicians only."
@@ -32,7 +31,7 @@ def model_card(results: Results) -> str:
         rule=RULE_NOTE,
         styles="".join(path.read_text(encoding="utf-8") for path in styles),
         plotly=get_plotlyjs(),
-        config=CONFIG,
+        charts=(ASSETS / "theme/public/charts.js").read_text(encoding="utf-8"),
     )
 
 

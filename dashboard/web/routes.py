@@ -16,6 +16,7 @@ from assets import ASSETS
 from dashboard import app
 from dashboard.site import Site
 from dashboard.web import shell, signin
+from dashboard.web.batching import in_batches
 from dashboard.web.export_route import export
 from dashboard.web.gate import gate
 from dashboard.web.responses import render
@@ -30,10 +31,11 @@ def create_app(site: Site) -> ASGIApp:
         Route("/export/{name}.{format}", export),
         Route("/session", shell.session, methods=["GET", "POST"]),
         Mount("/theme", StaticFiles(directory=ASSETS / "theme" / "public")),
+        Route(shell.PLOTLY_ADDRESS, shell.plotly_script),
         Route("/static/{file:path}", streamlit),
         Route("/_stcore/health", streamlit),
         Route("/_stcore/host-config", streamlit),
-        WebSocketRoute("/_stcore/stream", GuardedStream(streamlit)),
+        WebSocketRoute("/_stcore/stream", GuardedStream(in_batches(streamlit))),
         Route("/", shell.page),
         Route("/{page}", shell.page),
     ]

@@ -117,7 +117,7 @@ WALKS = {
         [
             ("accounts", "another account", next_option("Account to change")),
             menu("audit"),
-            ("audit", "an event's patients", enter("Show the patients in event", *"3456789")),
+            ("audit", "another action", next_option("Action")),
             menu("accounts"),
         ],
     ),

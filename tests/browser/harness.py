@@ -99,4 +99,4 @@ def settle(page):
     """Wait until Streamlit has finished drawing. After a click, expect the new content first."""
     page.wait_for_selector('[data-testid="stMainBlockContainer"] [data-testid="stElementContainer"]')
     page.wait_for_selector('[data-testid="stApp"][data-test-script-state="notRunning"]')
-    page.wait_for_selector('[data-testid="stSkeleton"], [data-stale="true"]', state="detached")
+    page.wait_for_selector('[data-testid="stSkeleton"], [data-stale="true"], .chart:empty', state="detached")

@@ -26,11 +26,11 @@ FILES = {
 
 
 def assert_fit_to_show(exhibit):
-    words = " ".join([exhibit.title, exhibit.reading, exhibit.table_html])
+    words = " ".join([exhibit.title, exhibit.reading, exhibit.table_html()])
     assert not re.search(r"\b(nan|inf|NaN|NaT)\b|>None<", words), words
-    assert "<img" not in exhibit.table_html
+    assert "<img" not in exhibit.table_html()
     if exhibit.figure:
-        assert exhibit.reading and exhibit.table_html
+        assert exhibit.reading and exhibit.table_html()
         assert "<img" not in json.dumps(exhibit.figure, allow_nan=False)
 
 

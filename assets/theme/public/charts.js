@@ -1,0 +1,52 @@
+// Draws each .chart from the Plotly specification that it carries, on the pages and in the model card.
+// st.plotly_chart would draw it twice, and only after a frame spent measuring its width.
+(() => {
+  const CONFIG = { displayModeBar: false, responsive: true, doubleClick: false, showTips: false };
+  const CLEAR = "rgba(0, 0, 0, 0)";
+  const GRID = "rgba(138, 143, 152, 0.25)";
+  const READING_MS = 3000;
+  const { plotly } = document.currentScript.dataset;
+  const drawn = new Set();
+  let requested = false;
+  let idle;
+
+  function loadPlotly() {
+    if (window.Plotly || requested) return;
+    requested = true;
+    document.head.append(Object.assign(document.createElement("script"), { src: plotly, onload: drawNew }));
+  }
+
+  function draw(chart) {
+    const { data, layout } = JSON.parse(chart.dataset.figure);
+    const { color, fontFamily } = getComputedStyle(chart);
+    const template = {
+      layout: {
+        font: { color, family: fontFamily, size: 13 },
+        xaxis: { gridcolor: GRID, showgrid: false },
+        yaxis: { gridcolor: GRID, ticklabelstandoff: 6 },
+        paper_bgcolor: CLEAR,
+        plot_bgcolor: CLEAR,
+      },
+    };
+    drawn.add(chart);
+    Plotly.newPlot(chart, data, { ...layout, template }, CONFIG);
+  }
+
+  function drawNew() {
+    for (const chart of drawn) {
+      if (!chart.isConnected) drawn.delete(chart) && Plotly.purge(chart);
+    }
+    const waiting = [...document.getElementsByClassName("chart")].filter((chart) => !drawn.has(chart));
+    if (window.Plotly) waiting.forEach(draw);
+    else if (waiting.length) loadPlotly();
+  }
+
+  new MutationObserver(() => {
+    drawNew();
+    // Plotly takes most of a second to load, which nobody notices while they are reading.
+    clearTimeout(idle);
+    idle = setTimeout(loadPlotly, READING_MS);
+  }).observe(document.body, { childList: true, subtree: true });
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => drawn.forEach(draw));
+  drawNew();
+})();
