@@ -104,7 +104,7 @@ def test_the_audit_page_finds_who_saw_a_patient(server, visit):
     audit.record(manage.command_line(server.workspace), "list view", "", ["NHI-3"])
     page = visit(server, admin, "/audit")
     type_into(page, "Patient id", "NHI-2")
-    expect(page.get_by_test_id("stDataFrame")).not_to_contain_text("command line")
+    expect(page.get_by_role("table")).not_to_contain_text("command line")
     page.get_by_role("button", name="Export").click()
     with page.expect_download() as download:
         page.get_by_role("link", name="CSV").click()

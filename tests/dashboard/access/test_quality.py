@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -62,3 +63,13 @@ def test_a_stopped_feed_is_named_and_drawn_first(report):
     assert exhibit.reading.startswith(f"Gone quiet: {name}.")
     assert exhibit.figure["layout"]["yaxis"]["ticktext"][0].startswith("Stopped: ")
     assert exhibit.figure["data"][0]["z"][0][-2:] == [None, None]
+
+
+def test_the_sentences_that_every_role_is_shown_count_nobody(this_month):
+    run = live_run(this_month)
+    sentences = [*run.manifest.notices, *run.quality()["notices"]]
+    for entry in run.manifest.models.values():
+        sentences += [*entry.notices, entry.development.description]
+        sentences += [analysis.reading for analysis in run.analyses(entry.id)]
+    undated = re.sub(r"\d{4}-\d\d-\d\d|under 200 events", "", " ".join(sentences))
+    assert not re.findall(r"\d{3}|\d+ (?:people|patients|ids|events)", undated)

@@ -202,7 +202,7 @@ def test_stray_streamlit_settings_are_ignored(server):
     drawing = draw_as(server, server.account("admin"))
     assert not drawing.messages[0].new_session.config.gather_usage_stats
     assert "Stray" not in drawing
-    assert drawing.elements("dataframe")
+    assert "Add account" in drawing
 
 
 def test_an_empty_workspace_says_what_comes_next(server):
