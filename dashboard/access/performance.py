@@ -53,10 +53,7 @@ def deciles(results: Results, by: str, group: str) -> pd.DataFrame:
     people, events, observed, expected = np.diff(running[kept], axis=0, prepend=0).T
     risk = expected / people
     people, events, observed = results.rule.count([people, events, observed])
-    # Those who left early add less to the certainty than those followed throughout.
-    followed = np.nan_to_num(_divide(events, observed), nan=1)
-    _, low, high = wilson(observed * followed, people * followed)
-    rate = np.minimum(observed / people, 1)
+    rate, low, high = _wilson_followed(observed, people, events, observed)
     return pd.DataFrame(
         {"n": people, "observed": observed, "risk": risk.round(4), "rate": rate, "low": low, "high": high}
     )
@@ -89,9 +86,14 @@ def cutoffs(results: Results, by: str) -> pd.DataFrame:
     )
     columns = {"group": table["group"], "name": whole["name"].to_numpy(), "cutoff": table["cutoff"]}
     columns |= {"n": whole["n"].to_numpy(), "listed": listed, "hits": hits}
-    shares = {"share": (listed, whole["n"]), "ppv": (hits, listed), "sensitivity": (found, whole["observed"])}
-    for name, (top, bottom) in shares.items():
-        columns |= dict(zip((name, f"{name}_low", f"{name}_high"), wilson(top, bottom), strict=True))
+    followed = whole["events"].to_numpy(), whole["observed"].to_numpy()
+    shares = {
+        "share": wilson(listed, whole["n"]),
+        "ppv": _wilson_followed(hits, listed, *followed),
+        "sensitivity": _wilson_followed(found, whole["observed"].to_numpy(), *followed),
+    }
+    for name, share in shares.items():
+        columns |= dict(zip((name, f"{name}_low", f"{name}_high"), share, strict=True))
     return pd.DataFrame(
         columns | {"to_review": _divide(listed, hits), "last_year_ppv": _divide(by_last_year, listed)}
     )
@@ -158,6 +160,14 @@ def before_after(results: Results) -> pd.DataFrame:
     return table.assign(people=people, risk=table["risk"].round(2).where(~np.isnan(people)), **use)
 
 
+def _wilson_followed(
+    top: np.ndarray, bottom: np.ndarray, events: np.ndarray, observed: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Those who left early add less to the certainty than those followed throughout."""
+    followed = np.nan_to_num(_divide(events, observed), nan=1)
+    return wilson(top, bottom)[0], *wilson(top * followed, bottom * followed)[1:]
+
+
 def _controlled(rule: Disclosure, table: pd.DataFrame) -> pd.DataFrame:
     people = rule.count(table["n"])
     events, observed = (
@@ -170,7 +180,7 @@ def _controlled(rule: Disclosure, table: pd.DataFrame) -> pd.DataFrame:
         name: np.where(enough, values if rule.exact else values.round(DECIMALS[name]), np.nan)
         for name, values in statistics.items()
     }
-    rate, low, high = wilson(observed, people)
+    rate, low, high = _wilson_followed(observed, people, events, observed)
     ratio = _divide(observed, expected)
     # Rounding alone must not make a small group look different.
     blur = Z95 * _divide(np.sqrt(rule.rounding_variance * (1 + ratio**2)), expected)

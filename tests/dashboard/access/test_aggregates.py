@@ -154,3 +154,10 @@ def test_the_export_says_hidden_and_never_zero(run):
     counts = table.filter(regex="^(scored|listed_.*|validated|observed|expected)$").to_numpy().ravel()
     assert "hidden" in counts
     assert is_controlled([each for each in counts if each != "hidden"])
+
+
+def test_people_who_left_early_do_not_narrow_an_interval():
+    observed, people, seen = np.array([[40.0], [200], [20]])
+    rate, *ends = np.ravel(performance._wilson_followed(observed, people, seen, observed))
+    assert rate == 0.2
+    assert ends == pytest.approx(proportion_confint(20, 100, method="wilson"))
