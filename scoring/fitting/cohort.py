@@ -15,6 +15,8 @@ from scoring.fitting.recipe import Recipe
 from scoring.workspace.manifest import FlowStep
 
 PEOPLE_PER_BATCH = 500_000
+# Up to this share of a large population, a cohort's inputs are built for it alone.
+SMALL_SHARE = 0.4
 MONTHS_BETWEEN_ENTRIES = 6
 
 
@@ -33,6 +35,7 @@ class Cohort:
     _inputs: dict[str, pd.Series] = field(default_factory=dict, init=False, repr=False)
     _counts: dict[tuple[str, int], np.ndarray] = field(default_factory=dict, init=False, repr=False)
     _followed: dict[str, pd.DataFrame] = field(default_factory=dict, init=False, repr=False)
+    _samples: "dict[int, tuple[Cohort, np.ndarray]]" = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.people)
@@ -40,6 +43,14 @@ class Cohort:
     def take(self, rows: np.ndarray) -> "Cohort":
         entries = None if self.entries is None else self.entries.iloc[rows]
         return replace(self, people=self.people[rows], entries=entries, part_of=(self, rows))
+
+    def sample(self, size: int) -> "tuple[Cohort, np.ndarray]":
+        """The same people each time, drawn at random, and their rows."""
+        if size not in self._samples:
+            rows = np.sort(np.random.default_rng(0).choice(len(self), size, replace=False))
+            # With no link back, both are freed as soon as this one is done with.
+            self._samples[size] = replace(self.take(rows), part_of=None), rows
+        return self._samples[size]
 
     def inputs(self, names: Sequence[str]) -> pd.DataFrame:
         """The columns are shared, so they must not be written to."""
@@ -59,18 +70,10 @@ class Cohort:
         # The source keeps what it built for a date, but not for a set of entries.
         elif whole is not None and (whole._holds(names) or (small and self.entries is not None)):
             yield whole.inputs(names).iloc[rows]
-        elif whole is not None and not small and len(self) <= PEOPLE_PER_BATCH:
+        elif not small and 0 < len(self) <= min(PEOPLE_PER_BATCH, population * SMALL_SHARE):
             yield self._at_entry(names, slice(None))
         else:
-            for start in range(0, max(population, 1), PEOPLE_PER_BATCH):
-                span = range(start, min(start + PEOPLE_PER_BATCH, population))
-                within = slice(*self.people.searchsorted([span.start, span.stop]))
-                if within.start == within.stop and (start or len(self)):
-                    continue
-                if self.entries is None:
-                    yield _of(self.people[within], _features(self.source, self.period, names, span))
-                else:
-                    yield self._at_entry(names, within)
+            yield from self._span_by_span(names, population)
 
     def follow(self, outcome: str) -> pd.DataFrame:
         """The columns of FeatureSource.outcome, to the end of the period."""
@@ -84,13 +87,27 @@ class Cohort:
 
     def count(self, outcome: str, months: int) -> np.ndarray:
         """An outcome's value for each person, over the months after the index date."""
+        if self.part_of:
+            return self.part_of[0].count(outcome, months)[self.part_of[1]]
         if (outcome, months) not in self._counts:
             everyone = self.source.outcome(outcome, self.period.index, add_months(self.period.index, months))
-            self._counts[outcome, months] = _of(self.people, everyone[["value"]])["value"].to_numpy()
+            values = _of(self.people, everyone[["value"]])["value"]
+            self._counts[outcome, months] = pd.to_numeric(values, downcast="integer").to_numpy()
         return self._counts[outcome, months]
 
     def _holds(self, names: Sequence[str]) -> bool:
         return self._inputs.keys() >= set(names)
+
+    def _span_by_span(self, names: Sequence[str], population: int) -> Iterator[pd.DataFrame]:
+        for start in range(0, max(population, 1), PEOPLE_PER_BATCH):
+            span = range(start, min(start + PEOPLE_PER_BATCH, population))
+            within = slice(*self.people.searchsorted([span.start, span.stop]))
+            if within.start == within.stop and len(self):
+                continue
+            if self.entries is None:
+                yield _of(self.people[within], _features(self.source, self.period, names, span))
+            else:
+                yield self._at_entry(names, within)
 
     def _at_entry(self, names: Sequence[str], rows: slice) -> pd.DataFrame:
         people = self.people[rows]

@@ -3,12 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import pandas as pd
 
 from scoring.features.source import FeatureSource
 from scoring.fitting.cohort import Cohort, cut_short, select_cohort, training_cohort
-from scoring.fitting.held_out import cross_validate, fit_cohort, predict_cohort, with_outcomes
+from scoring.fitting.held_out import (
+    context_inputs,
+    cross_validate,
+    fit_cohorts,
+    predict_cohort,
+    with_outcomes,
+)
 from scoring.fitting.outcomes import leavers_rule, outcome_by, target_of
 from scoring.fitting.plan import Plan, make_plan
 from scoring.fitting.recipe import Recipe
@@ -39,24 +46,41 @@ class Fitted:
     development: Development
 
 
+class Cohorts(NamedTuple):
+    latest: Cohort
+    # One to fit on and a later one to test on, where the history has room for both.
+    split: tuple[Cohort, Cohort] | None
+
+
 def develop(recipes: Iterable[Recipe], source: FeatureSource) -> Iterator[Fitted | Refused]:
-    """Recipes with the same people, dates and inputs are fitted together, on one design."""
-    alike = defaultdict(list)
+    """Recipes with the same people and dates share cohorts; with the same inputs too, one design."""
+    alike: dict[tuple[object, ...], dict[str, list[Plan]]] = defaultdict(lambda: defaultdict(list))
     for recipe in recipes:
         try:
             plan = make_plan(recipe, source)
         except CannotFit as reason:
             yield Refused(recipe, str(reason))
             continue
-        rules = recipe.horizon_months, recipe.require_later_care, recipe.open_cohort_months and recipe.id
-        alike[plan.spec.model_dump_json(), plan.period, plan.split, *rules, *recipe.cohort].append(plan)
-    for plans in alike.values():
-        yield from _develop_together(plans, source)
+        rules = recipe.survival, recipe.require_later_care, recipe.open_cohort_months and recipe.id
+        people = plan.period, plan.split, recipe.horizon_months, *rules, *recipe.cohort
+        alike[people][plan.spec.model_dump_json()].append(plan)
+    for by_spec in alike.values():
+        yield from _develop_on_same_people(list(by_spec.values()), source)
 
 
-def _develop_together(candidates: list[Plan], source: FeatureSource) -> Iterator[Fitted | Refused]:
-    shared = candidates[0]
-    cohort = training_cohort(shared.recipe, source, shared.period)
+def _develop_on_same_people(groups: list[list[Plan]], source: FeatureSource) -> Iterator[Fitted | Refused]:
+    shared = groups[0][0]
+    latest, split = training_cohort(shared.recipe, source, shared.period), None
+    if shared.split:
+        before, after = shared.split
+        tested = latest if after == shared.period else select_cohort(shared.recipe, source, after)
+        split = cut_short(shared.recipe, latest, before), tested
+    for plans in groups:
+        yield from _develop_together(plans, Cohorts(latest, split))
+
+
+def _develop_together(candidates: list[Plan], cohorts: Cohorts) -> Iterator[Fitted | Refused]:
+    cohort = cohorts.latest
     plans, targets = [], {}
     for plan in candidates:
         target = target_of(plan.recipe, cohort)
@@ -67,51 +91,49 @@ def _develop_together(candidates: list[Plan], source: FeatureSource) -> Iterator
             targets[plan.recipe.id] = target
     if not plans:
         return
-    validations = _on_later_period(plans, cohort)
-    models: dict[str, Model] = {}
-    if validations:
-        fitted = fit_cohort(shared, cohort, [targets[key] for key in validations])
-        models.update(zip(validations, fitted, strict=True))
+    results = _on_later_period(plans, cohorts, targets)
     # Folds are stratified by outcome, so only the thresholds of one outcome can share them.
     by_outcome = defaultdict(list)
     for plan in plans:
-        if plan.recipe.id not in validations:
+        if plan.recipe.id not in results:
             by_outcome[plan.recipe.outcome.name].append(plan.recipe.id)
     for keys in by_outcome.values():
-        fitted, risks = cross_validate(shared, cohort, [targets[key] for key in keys])
-        models.update(zip(keys, fitted, strict=True))
-        validations |= {key: Validation(cohort, risks.pop(0), None) for key in keys}
+        models, risks = cross_validate(plans[0], cohort, [targets[key] for key in keys])
+        results |= {key: (models.pop(0), Validation(cohort, risks.pop(0), None)) for key in keys}
+    # Asked for together, these take one pass over the records.
+    context = context_inputs([plan.recipe for plan in plans], cohort.source)
     for plan in plans:
-        key = plan.recipe.id
-        model, target, validation = models.pop(key), targets.pop(key), validations.pop(key)
+        (model, validation), target = results.pop(plan.recipe.id), targets.pop(plan.recipe.id)
+        validation.tested.inputs(context)
         # Added last, one model at a time, since they take several times the room of the risks.
         predictions = with_outcomes(plan.recipe, validation.tested, validation.predictions)
         validation = replace(validation, predictions=predictions)
-        model.provenance |= provenance(plan, model, source)
+        model.provenance |= provenance(plan, model, cohort.source)
         yield Fitted(
             plan, model, cohort, target, validation, _describe(plan, model, cohort, target, validation)
         )
 
 
-def _on_later_period(plans: list[Plan], cohort: Cohort) -> dict[str, Validation]:
+def _on_later_period(
+    plans: list[Plan], cohorts: Cohorts, targets: dict[str, Target]
+) -> dict[str, tuple[Model, Validation]]:
     """For the recipes that have enough events in both periods."""
-    shared = plans[0]
-    if shared.split is None:
+    if cohorts.split is None:
         return {}
-    before, after = shared.split
-    earlier = cut_short(shared.recipe, cohort, before)
-    tested = cohort if after == shared.period else select_cohort(shared.recipe, cohort.source, after)
-    recipes = [
-        plan.recipe
-        for plan in plans
-        if all(enough_events(outcome_by(target_of(plan.recipe, each))) for each in (earlier, tested))
-    ]
-    if not recipes:
+    earlier, tested = cohorts.split
+    then = {}
+    for recipe in (plan.recipe for plan in plans):
+        target = target_of(recipe, earlier)
+        if enough_events(outcome_by(target)) and enough_events(outcome_by(target_of(recipe, tested))):
+            then[recipe.id] = target
+    if not then:
         return {}
-    models = fit_cohort(shared, earlier, [target_of(recipe, earlier) for recipe in recipes])
+    to_test, final = fit_cohorts(
+        plans[0], [(earlier, list(then.values())), (cohorts.latest, [targets[key] for key in then])]
+    )
     return {
-        recipe.id: Validation(tested, risks, earlier)
-        for recipe, risks in zip(recipes, predict_cohort(models, tested), strict=True)
+        key: (model, Validation(tested, risks, earlier))
+        for key, model, risks in zip(then, final, predict_cohort(to_test, tested), strict=True)
     }
 
 

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from scoring.background import in_parallel
+from scoring.features.source import FeatureSource
 from scoring.fitting.cohort import Cohort
 from scoring.fitting.folds import stratified_folds
 from scoring.fitting.outcomes import outcome_by, outcome_columns
@@ -17,12 +19,13 @@ from scoring.models.model import Model
 from scoring.models.predict import predict
 
 YEAR_DAYS = 365
-CONTEXT = ("age", "sex", "ethnicity", "deprivation", "practice", "region")
+CONTEXT = ("age", "sex", "ethnicity", "deprivation", "practice", "region", "gp_visits_12m")
 
 
-def fit_cohort(plan: Plan, cohort: Cohort, targets: Sequence[Target]) -> list[Model]:
-    _, frame, sampled = _sample(plan, cohort, targets)
-    return fit_many(plan.spec, frame, sampled, plan.kinds)
+def fit_cohorts(plan: Plan, cohorts: Sequence[tuple[Cohort, Sequence[Target]]]) -> list[list[Model]]:
+    """For each cohort, a model of each of its targets."""
+    samples = (_sample(plan, cohort, targets) for cohort, targets in cohorts)
+    return list(in_parallel(lambda each: fit_many(plan.spec, each[1], each[2], plan.kinds), samples))
 
 
 def cross_validate(
@@ -43,14 +46,17 @@ def predict_cohort(models: Sequence[Model], cohort: Cohort) -> list[pd.DataFrame
     return _predict([models], np.zeros(len(cohort), np.int8), cohort)
 
 
+def context_inputs(recipes: Sequence[Recipe], source: FeatureSource) -> list[str]:
+    """What describes the people tested, and each outcome's value last year."""
+    last_year = (source.outcomes[recipe.outcome.name].last_year for recipe in recipes)
+    return [name for name in (*CONTEXT, *last_year) if name and not source.lacking(name)]
+
+
 def with_outcomes(recipe: Recipe, cohort: Cohort, risks: pd.DataFrame) -> pd.DataFrame:
-    """The risks, what happened, what performance is broken down by, and the outcome's value last year."""
-    source = cohort.source
-    last_year = source.outcomes[recipe.outcome.name].last_year
-    names = [name for name in (*CONTEXT, last_year) if name and not source.lacking(name)]
-    parts = (risks, outcome_columns(recipe, cohort), cohort.inputs(names))
+    """The risks, what happened, and the context, whose columns are the cohort's own."""
+    parts = (risks, outcome_columns(recipe, cohort), cohort.inputs(context_inputs([recipe], cohort.source)))
     columns = {name: column.values for part in parts for name, column in part.items()}
-    if last_year in columns:
+    if (last_year := cohort.source.outcomes[recipe.outcome.name].last_year) in columns:
         columns["last_year"] = columns.pop(last_year)
     return pd.DataFrame(columns, cohort.people, copy=False)
 

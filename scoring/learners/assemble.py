@@ -1,5 +1,7 @@
 """Writes an optimum down as a model."""
 
+from array import array
+
 import numpy as np
 
 from scoring.learners.design import Design
@@ -79,7 +81,10 @@ def on_log_time(params: np.ndarray, spread: np.ndarray) -> tuple[np.ndarray, np.
     return np.append(-params[:-1] / shape, -np.log(shape)), jacobian @ spread @ jacobian.T
 
 
-def lower_triangle(spread: np.ndarray) -> list[list[float]]:
-    unit = 10.0 ** (SIGNIFICANT_DIGITS - np.ceil(np.log10(np.maximum(np.abs(spread), 1e-200))))
-    rounded = np.round(spread * unit) / unit
-    return [row[: at + 1].tolist() for at, row in enumerate(rounded)]
+def lower_triangle(spread: np.ndarray) -> list[array]:
+    rows = []
+    for at, whole in enumerate(spread):
+        row = whole[: at + 1]
+        unit = 10.0 ** (SIGNIFICANT_DIGITS - np.ceil(np.log10(np.maximum(np.abs(row), 1e-200))))
+        rows.append(array("d", (np.round(row * unit) / unit).tobytes()))
+    return rows

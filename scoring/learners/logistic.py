@@ -1,6 +1,6 @@
 """Logistic regression. The additive learner is this too, given a curve for every number."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -55,7 +55,7 @@ def fit_logistic_in_folds(
     start from everyone's.
     """
     merged = merge(spec, frame, targets[0], kinds)
-    overall, precision = _in_turn(merged, targets), fixed_precision(merged.design)
+    overall, precision = list(_in_turn(merged, targets)), fixed_precision(merged.design)
 
     def without(number: int) -> list[Model]:
         inside = fold != number
@@ -86,19 +86,18 @@ def binomial_problem(
     return merged.design, next(merged.likelihoods([target]))
 
 
-def _in_turn(merged: Merged, targets: Sequence[Target]) -> list[Optimum]:
+def _in_turn(merged: Merged, targets: Sequence[Target]) -> Iterator[Optimum]:
     """Each target starts from the last one's answer, if that is better than nothing."""
-    optima: list[Optimum] = []
+    last = None
     for likelihood in merged.likelihoods(targets):
         start, information = flat_start(likelihood), None
-        if optima and likelihood.loglike(start) <= likelihood.loglike(optima[-1].params):
+        if last and likelihood.loglike(start) <= likelihood.loglike(last.params):
             # The curvature at a point does not depend on the outcomes.
-            start, information = optima[-1].params, optima[-1].information
-        optima.append(fit_shrunk(merged.design, likelihood, start, information))
-    return optima
+            start, information = last.params, last.information
+        yield (last := fit_shrunk(merged.design, likelihood, start, information))
 
 
-def _models(merged: Merged, optima: list[Optimum], targets: Sequence[Target]) -> list[Model]:
+def _models(merged: Merged, optima: Iterable[Optimum], targets: Sequence[Target]) -> list[Model]:
     return [assemble(merged.design, best, target) for best, target in zip(optima, targets, strict=True)]
 
 

@@ -1,15 +1,20 @@
 """A fitted model. It is plain JSON and holds no patient's row."""
 
 import math
-from typing import Any, Literal
+from array import array
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel
+from pydantic import BaseModel, PlainSerializer, PlainValidator
 
 from scoring.models.spec import Learner
 
 Shape = Literal["linear", "log", "square", "any", "ramp", "band", "level", "missing"]
+# A list in JSON. With thousands of practices, lists of Python floats would take 100 MB for each model.
+Numbers = Annotated[
+    array, PlainValidator(lambda row: array("d", row)), PlainSerializer(array.tolist, list[float])
+]
 
 
 class Encoding(BaseModel):
@@ -88,7 +93,7 @@ class Model(BaseModel):
     # Set for a log-logistic model, whose intercept and terms then sum to the log of the median days.
     log_scale: float | None = None
     # Lower triangle, over the intercept, the terms, then log_scale. Empty where the method gives none.
-    covariance: list[list[float]] = []
+    covariance: list[Numbers] = []
     blend: Blend | None = None
     log_likelihood: float | None = None
     parameters: int = 0

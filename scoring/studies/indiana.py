@@ -95,7 +95,7 @@ def profiles(fitted: Fitted) -> list[Analysis]:
 def persistence(fitted: Fitted) -> list[Analysis]:
     """The paper's Figure 1: frequent use mostly passes by itself."""
     recipe, tested, predictions = fitted.plan.recipe, fitted.validation.tested, fitted.validation.predictions
-    if recipe.horizon_months != 24 or "last_year" not in predictions:
+    if recipe.horizon_months != 24 or tested.entries is not None or "last_year" not in predictions:
         return []
     first_year = tested.count(recipe.outcome.name, 12)
     years = {"A year on": first_year, "Two years on": _later_visits(fitted) - first_year}
@@ -122,8 +122,7 @@ def persistence(fitted: Fitted) -> list[Analysis]:
 
 
 def _later_visits(fitted: Fitted) -> np.ndarray:
-    recipe = fitted.plan.recipe
-    return fitted.validation.tested.count(recipe.outcome.name, recipe.horizon_months)
+    return fitted.validation.tested.follow(fitted.plan.recipe.outcome.name)["value"].to_numpy()
 
 
 def _traits(fitted: Fitted) -> Iterator[tuple[str, np.ndarray]]:

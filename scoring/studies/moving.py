@@ -1,11 +1,12 @@
 """A model in a population that it was not fitted on: as it came, recalibrated and refitted."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from scoring.background import in_parallel
 from scoring.fitting.develop import Fitted
 from scoring.fitting.folds import FOLDS, stratified_folds
 from scoring.fitting.plan import Plan
@@ -14,7 +15,7 @@ from scoring.learners.fit import fit
 from scoring.learners.recalibrate import recalibrate
 from scoring.learners.target import Target
 from scoring.models.model import Model
-from scoring.models.predict import predict
+from scoring.models.predict import Prediction, predict
 from scoring.studies.populations import compare_populations, population_inputs, summarise
 from scoring.studies.sample import Sample, draw
 from scoring.studies.tables import Row, auc_columns, head_counts, tabulate
@@ -25,6 +26,8 @@ COUNTS = ["People", "Events"]
 # As in the Dutch study, the second population is about a third of all.
 SHARE_MOVED_TO = 1 / 3
 DECILES = 10
+
+Learn = Callable[[pd.DataFrame, Target], Model]
 
 
 def side_by_side(plan: Plan, model: Model, local: Sample, where: str) -> list[Analysis]:
@@ -84,14 +87,12 @@ def between_regions(fitted: Fitted) -> list[Analysis]:
 
 def _held_out_regions(plan: Plan, sample: Sample, regions: list[str]) -> list[Analysis]:
     region, outcome = sample.frame["region"], sample.outcome
-    risk = np.full(len(region), np.nan)
     # With many regions, several are held out at once.
-    for start in range(min(FOLDS, len(regions))):
-        held = region.isin(regions[start::FOLDS]).to_numpy()
-        if enough_events(outcome[~held]):
-            rest = sample.where(~held)
-            model = fit(plan.spec, rest.frame, rest.target, plan.kinds)
-            risk[held] = predict(model, sample.frame[held]).risk_without_offsets
+    parts = [region.isin(regions[start::FOLDS]).to_numpy() for start in range(min(FOLDS, len(regions)))]
+    parts = [held for held in parts if enough_events(outcome[~held])]
+    risk = np.full(len(region), np.nan)
+    for held, made in _held_out(partial(fit, plan.spec, kinds=plan.kinds), sample, parts):
+        risk[held] = made.risk_without_offsets
     members = {name: (region == name).to_numpy() & ~np.isnan(risk) for name in sorted(regions)}
     rows = [{"Region": name} | _figures(outcome[at], risk[at]) for name, at in members.items() if at.any()]
     if not rows:
@@ -101,14 +102,24 @@ def _held_out_regions(plan: Plan, sample: Sample, regions: list[str]) -> list[An
     return [tabulate("held_out_regions", "Held-out regions", reading, rows, chart=chart, counts=COUNTS)]
 
 
-def _in_folds(learn: Callable[[pd.DataFrame, Target], Model], sample: Sample) -> np.ndarray:
+def _in_folds(learn: Learn, sample: Sample) -> np.ndarray:
     fold = stratified_folds(sample.target.happened)
     risk = np.empty(len(fold))
-    for number in range(FOLDS):
-        held = fold == number
-        rest = sample.where(~held)
-        risk[held] = predict(learn(rest.frame, rest.target), sample.frame[held]).risk
+    for held, made in _held_out(learn, sample, [fold == number for number in range(FOLDS)]):
+        risk[held] = made.risk
     return risk
+
+
+def _held_out(
+    learn: Learn, sample: Sample, parts: list[np.ndarray]
+) -> Iterator[tuple[np.ndarray, Prediction]]:
+    """Each part, and its risks by what was learnt from everyone else."""
+
+    def without(held: np.ndarray) -> tuple[np.ndarray, Prediction]:
+        rest = sample.where(~held)
+        return held, predict(learn(rest.frame, rest.target), sample.frame[held])
+
+    return in_parallel(without, parts)
 
 
 def _figures(outcome: np.ndarray, risk: np.ndarray) -> Row:

@@ -4,6 +4,7 @@ import math
 
 import pandas as pd
 
+from scoring.background import in_parallel
 from scoring.fitting.develop import Fitted
 from scoring.fitting.folds import stratified_folds
 from scoring.fitting.held_out import YEAR_DAYS
@@ -61,8 +62,10 @@ def variants(fitted: Fitted) -> list[Analysis]:
     held = stratified_folds(sample.target.happened.astype(int) + (sample.outcome == 1)) == 0
     training, holdout = sample.where(~held), sample.where(held)
     rows: list[Row] = []
-    for label, spec in specs.items():
-        model = fit(spec, training.frame, training.target, kinds_of(source, spec))
+    models = in_parallel(
+        lambda spec: fit(spec, training.frame, training.target, kinds_of(source, spec)), specs.values()
+    )
+    for label, model in zip(specs, models, strict=True):
         risk = predict(model, holdout.frame).risk
         deviance = -2 * log_likelihood(model, holdout.frame, holdout.target)
         figures = accuracy(holdout.outcome, HIGH_RISK.listed(risk))

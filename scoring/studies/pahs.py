@@ -5,7 +5,7 @@ import pandas as pd
 
 from scoring.fitting.cohort import Cohort
 from scoring.fitting.develop import Fitted
-from scoring.fitting.held_out import cross_validate, fit_cohort, predict_cohort
+from scoring.fitting.held_out import cross_validate, fit_cohorts, predict_cohort
 from scoring.fitting.outcomes import outcome_by, target_of
 from scoring.fitting.sample_size import enough_events
 from scoring.studies.tables import (
@@ -107,7 +107,8 @@ def _own_risks(fitted: Fitted, region: str, tested: Cohort) -> np.ndarray | None
     if not enough_events(outcome_by(target)):
         return None
     if earlier:
-        return predict_cohort(fit_cohort(plan, training, [target]), tested)[0]["risk"].to_numpy()
+        (models,) = fit_cohorts(plan, [(training, [target])])
+        return predict_cohort(models, tested)[0]["risk"].to_numpy()
     _, (risks,) = cross_validate(plan, tested, [target])
     return risks["risk"].to_numpy()
 

@@ -31,6 +31,5 @@ class Sample(NamedTuple):
 def draw(cohort: Cohort, target: Target, names: Sequence[str]) -> Sample:
     if len(cohort) <= MOST_PEOPLE:
         return Sample(cohort.inputs(names), target)
-    rows = np.sort(np.random.default_rng(0).choice(len(cohort), MOST_PEOPLE, replace=False))
-    note = " Worked out on a random sample of the cohort."
-    return Sample(cohort.take(rows).inputs(names), target.take(rows), note)
+    chosen, rows = cohort.sample(MOST_PEOPLE)
+    return Sample(chosen.inputs(names), target.take(rows), " Worked out on a random sample of the cohort.")

@@ -7,7 +7,7 @@ from scoring.fitting.develop import Fitted, develop
 from scoring.fitting.recipe import AnalysisName, Recipe
 from scoring.fitting.results import Refused, Trained
 from scoring.studies import coefficients, gelre, indiana, moving, new_zealand, pahs
-from scoring.studies.populations import population_inputs, summarise
+from scoring.studies.populations import summarise
 from scoring.workspace.analysis import Analysis
 
 ANALYSES: dict[AnalysisName, Callable[[Fitted], list[Analysis]]] = {
@@ -34,8 +34,7 @@ def train(recipes: Iterable[Recipe], source: FeatureSource) -> Iterator[Trained 
 
 
 def _with_analyses(fitted: Fitted) -> Trained:
-    recipe, tested, predictions = fitted.plan.recipe, fitted.validation.tested, fitted.validation.predictions
+    recipe, predictions = fitted.plan.recipe, fitted.validation.predictions
     analyses = [each for name in recipe.analyses if name in ANALYSES for each in ANALYSES[name](fitted)]
-    people = tested.inputs(population_inputs(tested))
-    fitted.model.provenance["population"] = summarise(people, predictions["outcome"].to_numpy())
+    fitted.model.provenance["population"] = summarise(predictions, predictions["outcome"].to_numpy())
     return Trained(recipe, fitted.model, predictions, fitted.development, analyses)

@@ -45,22 +45,31 @@ def batches(grouping: Grouping, packed: Packed) -> Iterator[Batch]:
     width = sum(packed.widths)
     assert len(grouping.labels) << width < 2**63, "Too many groups and distinct risks to number."
     keys, people = _counted(grouping, packed.keys, width)
-    sizes = np.diff(np.searchsorted(keys, np.arange(len(grouping.labels) + 1) << width))
+    sizes = np.diff(np.searchsorted(keys, np.arange(len(grouping.labels) + 1, dtype=keys.dtype) << width))
     present = np.flatnonzero(sizes)
     whole = Segments(sizes[present])
     _, firsts = np.unique(whole.starts // BATCH_ROWS, return_index=True)
     for first, stop in zip(firsts, [*firsts[1:], len(whole)], strict=False):
         rows = slice(whole.starts[first], whole.ends[stop - 1])
-        shifts = width - np.cumsum(packed.widths)
-        columns = [keys[rows] >> at & (1 << bits) - 1 for at, bits in zip(shifts, packed.widths, strict=True)]
         labels = [grouping.labels[code] for code in present[first:stop]]
-        yield Batch(labels, Segments(whole.sizes[first:stop]), people[rows].astype(float), columns)
+        yield Batch(
+            labels, Segments(whole.sizes[first:stop]), people[rows], _unpack(keys[rows], packed.widths)
+        )
+
+
+def _unpack(keys: np.ndarray, widths: list[int]) -> list[np.ndarray]:
+    shifts, masks = (sum(widths) - np.cumsum(widths)).tolist(), [(1 << width) - 1 for width in widths]
+    return [
+        (keys >> at).astype(np.min_scalar_type(mask)) & mask for at, mask in zip(shifts, masks, strict=True)
+    ]
 
 
 def _counted(grouping: Grouping, keys: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
-    keys = keys[grouping.rows]
-    keys |= np.left_shift(grouping.codes, width, dtype=np.int64)
+    # Half the bits sort in half the time.
+    kind: type[np.signedinteger] = np.int32 if len(grouping.labels) << width < 2**31 else np.int64
+    keys = keys.astype(kind, copy=False).take(grouping.rows)
+    keys |= np.left_shift(grouping.codes, width, dtype=kind)
     keys.sort()
     keys = keys[np.searchsorted(keys, LEFT_OUT, "right") :]
     starts = np.flatnonzero(np.append(len(keys) > 0, keys[1:] != keys[:-1]))
-    return keys[starts], np.diff(starts, append=len(keys))
+    return keys[starts], np.diff(starts, append=float(len(keys)))

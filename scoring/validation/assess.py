@@ -10,10 +10,11 @@ from scoring.validation.alike import Packed, batches, pack
 from scoring.validation.follow_up import FollowUp, concordance, follow_up, numbers
 from scoring.validation.group_figures import Columns, group_figures
 from scoring.validation.groups import UNITS, Grouping, groupings
-from scoring.validation.ranks import Ranks, ranked
+from scoring.validation.ranks import ranked
 from scoring.validation.segments import Segments, ratio
 from scoring.validation.yields import (
     CUTOFFS,
+    Lists,
     by_risk,
     group_yields,
     hits_by_last_year,
@@ -27,6 +28,8 @@ GROUP_COLUMNS = [
     *("top5_listed", "top5_ppv", "top5_sensitivity", "above50_listed"),
     *("censored", "observed", "expected", "variance", "concordance"),
 ]
+# The distinct risks, highest first, and each person's place among them, packed with what became of them.
+Ranking = tuple[np.ndarray, Packed]
 
 
 def assess(
@@ -38,27 +41,12 @@ def assess(
     """
     risk = numbers(predictions["risk"])
     followed, assessed = follow_up(predictions, horizon_days)
-    scored = ~np.isnan(risk)
-    if not (usable := assessed & scored).any():
+    if not (usable := assessed & ~np.isnan(risk)).any():
         return {"groups": pd.DataFrame(columns=GROUP_COLUMNS)}
     last_year = last_year_values(predictions)
-    ranks = _ranks(risk)
-    # Thresholds come from the whole population, whether or not its outcomes are known.
-    cell, lists = by_risk(CUTOFFS, ranks.distinct, ranks.people(slice(None) if scored.all() else scored))
-    cell = cell.take(ranks.rank)
-    if last_year is not None:
-        cell, lists = with_last_year(cell, lists, last_year)
-    traits = [cell, followed.case, followed.control, *([] if followed.day is None else [followed.day])]
-
-    def ranking(by: Ranks) -> tuple[np.ndarray, Packed]:
-        return by.distinct, pack([by.rank, *traits], usable)
-
-    own = of_units = ranking(ranks)
-    del ranks
     # With a unit's own offset in it, observed over expected would be 1 everywhere by construction.
     unit_risk = numbers(predictions.get("risk_without_offsets", predictions["risk"]))
-    if not ((unit_risk == risk) | ~scored).all():
-        of_units = ranking(_ranks(unit_risk))
+    lists, own, of_units = _rankings(risk, unit_risk, followed, last_year, usable)
 
     parts: dict[str, list[Columns]] = defaultdict(list)
     for grouping in groupings(predictions) if divisions is None else divisions:
@@ -67,18 +55,16 @@ def assess(
             members, risks = FollowUp(case > 0, control > 0, people, *day), distinct[rank]
             tables = group_figures(groups, risks, members)
             tables["cutoffs"] = group_yields(groups, cell, members, lists)
-            tables["groups"] |= _headline_yields(tables)
-            tables["groups"]["concordance"] = np.full(len(groups), np.nan)
+            harrell = np.full(len(groups), np.nan)
             if day and grouping.by in ("all", "region"):
-                tables["groups"]["concordance"] = _concordances(
-                    groups, risks, members, tables["groups"]["auc"]
-                )
+                harrell = _concordances(groups, risks, members, tables["groups"]["auc"])
+            tables["groups"] |= {"concordance": harrell, **_headline_yields(tables)}
             if grouping.by == "all":
                 thresholds = threshold_yields(risks, members)
             for key, columns in tables.items():
                 names = np.array(labels, dtype=object)[columns["group"]]
-                parts[key].append({"by": np.array([grouping.by], object).repeat(len(names))} | columns)
-                parts[key][-1]["group"] = names
+                by = np.array([grouping.by], object).repeat(len(names))
+                parts[key].append({"by": by} | columns | {"group": names})
 
     frames = {
         key: pd.DataFrame({name: np.concatenate([each[name] for each in part]) for name in part[0]})
@@ -104,9 +90,28 @@ def last_year_values(predictions: pd.DataFrame) -> np.ndarray | None:
     return values if len(values) and np.ptp(values) > 0 else None
 
 
-def _ranks(risk: np.ndarray) -> Ranks:
-    """People with no risk come last."""
-    return ranked(np.fmax(risk, -1))
+def _rankings(
+    risk: np.ndarray,
+    unit_risk: np.ndarray,
+    followed: FollowUp,
+    last_year: np.ndarray | None,
+    usable: np.ndarray,
+) -> tuple[Lists, Ranking, Ranking]:
+    """The lists, which follow the full risk; then everyone ranked by that, and by their unit's risk."""
+    scored = ~np.isnan(risk)
+    # People with no risk come last.
+    ranks = ranked(np.fmax(risk, -1))
+    # Thresholds come from the whole population, whether or not its outcomes are known.
+    cell, lists = by_risk(CUTOFFS, ranks.distinct, ranks.people(slice(None) if scored.all() else scored))
+    cell = cell.take(ranks.rank)
+    if last_year is not None:
+        cell, lists = with_last_year(cell, lists, last_year)
+    traits = [cell, followed.case, followed.control, *([] if followed.day is None else [followed.day])]
+    own = ranks.distinct, pack([ranks.rank, *traits], usable)
+    if ((unit_risk == risk) | ~scored).all():
+        return lists, own, own
+    ranks = ranked(np.fmax(unit_risk, -1))
+    return lists, own, (ranks.distinct, pack([ranks.rank, *traits], usable))
 
 
 def _concordances(groups: Segments, risk: np.ndarray, followed: FollowUp, areas: np.ndarray) -> np.ndarray:

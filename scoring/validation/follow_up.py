@@ -92,13 +92,13 @@ def concordance(followed: FollowUp, risk: np.ndarray, area: float) -> float:
     from lifelines.utils import concordance_index
 
     early = np.flatnonzero(~control).repeat(people[~control].astype(int))
-    events = np.bincount(day[case], people[case], day.max() + 1)
+    events = np.bincount(day[case], people[case], int(day.max()) + 1)
     early_pairs = float(events @ (_at_risk(np.bincount(day[early], minlength=len(events))) - events))
     late_pairs = float(events.sum() * people[control].sum())
     # Taken evenly by risk and day, so that the order of the rows does not matter.
     early = early[np.lexsort((case[early], day[early], risk[early]))][:: len(early) // CONCORDANCE_SAMPLE + 1]
     try:
-        among_early = concordance_index(day[early], -risk[early], case[early])
+        among_early = concordance_index(day[early].astype(int), -risk[early], case[early])
     except ZeroDivisionError:
         return area
     return float(

@@ -14,48 +14,54 @@ Columns = dict[str, np.ndarray]
 
 def group_figures(groups: Segments, risk: np.ndarray, followed: FollowUp) -> dict[str, Columns]:
     """Columns for the groups, roc, deciles and smooth tables. `group` is a position in `groups`."""
+    ranking, roc, fine = _discrimination(groups, risk, followed)
     case, control, people, _ = followed
-    tied, distinct = groups.runs(risk)
-    at_each, cases_at = (
-        np.bincount(tied.codes[rows], people[rows], len(tied)) for rows in (slice(None), case)
-    )
-    controls_at = at_each - cases_at if followed.day is None else np.bincount(tied.codes, people * control)
-    ties = count_ties(distinct, cases_at, controls_at)
-    area, low, high = grouped_auc(ties)
-    cases, controls, sizes = (each.astype(int) for each in (*ties.totals, groups.sum(people)))
-    weights, risk_sums = followed.weights(groups), risk * people
+    cases, controls, sizes = (groups.sum(people * among).astype(int) for among in (case, control, 1))
+    weights = followed.weights(groups)
     intercept, slope = intercept_and_slope(groups, log_odds(risk), case, weights)
+    risk_sums = risk * people
     expected = groups.sum(risk_sums)
     observed = np.where(cases + controls > 0, groups.sum(weights * case), np.nan)
-    brier = ratio(groups.sum(weights * (risk - case) ** 2), groups.sum(weights))
-    group, true_positives, false_positives = roc_points(ties)
-    return {
-        "groups": {
-            "group": np.arange(len(groups)),
-            "n": sizes,
-            "events": cases,
-            "auc": area,
-            "auc_low": low,
-            "auc_high": high,
-            "brier": brier,
-            "observed_expected": ratio(observed, expected),
-            "calibration_intercept": intercept,
-            "calibration_slope": slope,
-            "censored": sizes - cases - controls,
-            "observed": observed,
-            "expected": expected,
-            "variance": (expected - groups.sum(risk * risk_sums)) * ratio(sizes, cases + controls),
-        },
-        "roc": {"group": group, "true_positives": true_positives, "false_positives": false_positives},
-        **_calibration_curves(groups, _fine_bins(distinct, at_each)[tied.codes], risk_sums, followed),
+    figures = {
+        "group": np.arange(len(groups)),
+        "n": sizes,
+        "events": cases,
+        "brier": ratio(groups.sum(weights * (risk - case) ** 2), groups.sum(weights)),
+        "observed_expected": ratio(observed, expected),
+        "calibration_intercept": intercept,
+        "calibration_slope": slope,
+        "censored": sizes - cases - controls,
+        "observed": observed,
+        "expected": expected,
+        "variance": (expected - groups.sum(risk * risk_sums)) * ratio(sizes, cases + controls),
     }
+    return {"groups": figures | ranking, "roc": roc, **_calibration_curves(groups, fine, risk_sums, followed)}
+
+
+def _discrimination(
+    groups: Segments, risk: np.ndarray, followed: FollowUp
+) -> tuple[Columns, Columns, np.ndarray]:
+    """All that depends on ranks: the AUCs, the ROC curves, and each row's fine bin."""
+    case, control, people, day = followed
+    tied, distinct = groups.runs(risk)
+    at_each, cases = (np.bincount(tied.codes[rows], people[rows], len(tied)) for rows in (slice(None), case))
+    fine = _fine_bins(distinct, at_each)[tied.codes]
+    controls = at_each - cases if day is None else np.bincount(tied.codes, people * control)
+    del tied, at_each  # Each is as long as the population.
+    ties = count_ties(distinct, cases, controls)
+    areas = dict(zip(("auc", "auc_low", "auc_high"), grouped_auc(ties), strict=True))
+    return (
+        areas,
+        dict(zip(("group", "true_positives", "false_positives"), roc_points(ties), strict=True)),
+        fine,
+    )
 
 
 def _fine_bins(distinct: Segments, people: np.ndarray) -> np.ndarray:
     """Equal risks share the bin of their middle rank, so heavy ties leave fewer bins."""
     so_far = distinct.running(people)
     sizes = distinct.spread(so_far[distinct.ends - 1])
-    return ((sizes - so_far + people / 2) / sizes * FINE_BINS).astype(np.intp)
+    return ((sizes - so_far + people / 2) / sizes * FINE_BINS).astype(np.int8)
 
 
 def _calibration_curves(

@@ -3,9 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-SAMPLE = 10_000
+LARGEST_COUNT = 10_000
 
 
 class Ranks(NamedTuple):
@@ -20,13 +19,31 @@ class Ranks(NamedTuple):
 
 def ranked(score: np.ndarray) -> Ranks:
     """Of 64-bit floats, none of them NaN."""
-    sample = score[:: len(score) // SAMPLE + 1]
-    if 2 * len(np.unique(sample)) > len(sample):
-        distinct, rank = np.unique(-score, return_inverse=True)
-        return Ranks(-distinct, rank)
-    # Where most people share a score, hashing leaves far fewer to sort. Bits hash quickest; -0.0 + 0 is 0.0.
-    code, bits = pd.factorize((score + 0.0).view(np.uint64), size_hint=SAMPLE)
-    order = np.argsort(-bits.view(float))
-    place = np.empty(len(order), np.int32)
-    place[order] = np.arange(len(order))
-    return Ranks(bits.view(float)[order], place.take(code))
+    if (
+        0 <= score.min() <= score.max() <= LARGEST_COUNT
+        and (score == (counts := score.astype(np.int16))).all()
+    ):
+        found = np.bincount(counts)[::-1] > 0
+        place = found.cumsum(dtype=np.int32)[::-1] - 1
+        return Ranks(len(found) - 1.0 - np.flatnonzero(found), place.take(counts))
+    order, ordered = _highest_first(score)
+    begins = np.append(True, ordered[1:] != ordered[:-1])
+    rank = np.empty(len(score), np.int32)
+    rank[order] = begins.cumsum(dtype=np.int32) - 1
+    return Ranks(ordered[begins], rank)
+
+
+def _highest_first(score: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A sort is three times as quick as an argsort, so each row's number rides in its score's last bits."""
+    last_bits = (1 << len(score).bit_length()) - 1
+    # The bits of floats that are not negative sort as integers.
+    order = -((score - min(score.min(), 0)).view(np.int64) & ~last_bits)
+    order |= np.arange(len(score))
+    order.sort()
+    order &= last_bits
+    ordered = score.take(order)
+    if (ordered[1:] <= ordered[:-1]).all():
+        return order, ordered
+    # A few scores differed only in those bits. The stable sort is quick on what is nearly in order.
+    mended = np.argsort(-ordered, kind="stable")
+    return order[mended], ordered[mended]

@@ -10,11 +10,17 @@ class Segments:
 
     def __init__(self, sizes: np.ndarray) -> None:
         self.sizes = sizes
-        self.ends = np.cumsum(sizes)
-        self.starts = self.ends - sizes
 
     def __len__(self) -> int:
         return len(self.sizes)
+
+    @cached_property
+    def ends(self) -> np.ndarray:
+        return np.cumsum(self.sizes)
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        return self.ends - self.sizes
 
     @cached_property
     def codes(self) -> np.ndarray:
@@ -37,12 +43,16 @@ class Segments:
         return Segments(np.diff(starts, append=len(values))), Segments(by_segment)
 
     def spread(self, per_segment: np.ndarray) -> np.ndarray:
+        if len(self) == 1:
+            return np.broadcast_to(per_segment, self.sizes)
         return np.repeat(per_segment, self.sizes)
 
     def running(self, values: np.ndarray) -> np.ndarray:
         """The cumulative sum, begun afresh in each segment."""
         total = np.cumsum(values)
-        return total - self.spread(total[self.starts] - values[self.starts])
+        if len(self) > 1:
+            total -= self.spread(total[self.starts] - values[self.starts])
+        return total
 
 
 def ratio(numerator: np.ndarray | float, denominator: np.ndarray | float) -> np.ndarray:

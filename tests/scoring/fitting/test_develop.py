@@ -85,6 +85,16 @@ def test_building_inputs_in_batches_changes_nothing(three_years, monkeypatch, te
     pd.testing.assert_frame_equal(whole.predictions, batched.predictions)
 
 
+def test_a_small_cohort_of_a_large_population_is_built_alone_and_gets_the_same_model(
+    three_years, monkeypatch
+):
+    attenders = recipe(cohort=["ed_attender"])
+    whole = trained(attenders, three_years[1])
+    monkeypatch.setattr(cohort, "PEOPLE_PER_BATCH", 800)
+    assert len(whole.predictions) < cohort.SMALL_SHARE * 1500
+    assert trained(attenders, three_years[1]).model == whole.model
+
+
 def test_a_huge_cohort_is_sampled_with_weights_and_everyone_is_still_tested(tmp_path, monkeypatch):
     monkeypatch.setattr(sampling, "MOST_CELLS", 4 * 700)
     monkeypatch.setattr(cohort, "PEOPLE_PER_BATCH", 800)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from scoring.fitting.cohort import select_cohort
-from scoring.fitting.held_out import cross_validate, fit_cohort, predict_cohort
+from scoring.fitting.held_out import cross_validate, fit_cohorts, predict_cohort
 from scoring.fitting.outcomes import outcome_by, target_of
 from scoring.fitting.plan import make_plan
 from scoring.validation.discrimination import auc
@@ -48,4 +48,5 @@ def test_selection_tuning_and_stacking_do_not_leak(source, learner):
 
 def test_the_check_would_catch_risks_made_with_the_patients_own_outcome(source):
     plan, cohort, targets = shuffled("three_stage", source)
-    assert mean_auc(targets, predict_cohort(fit_cohort(plan, cohort, targets), cohort)) > 0.53
+    (models,) = fit_cohorts(plan, [(cohort, targets)])
+    assert mean_auc(targets, predict_cohort(models, cohort)) > 0.53

@@ -5,6 +5,7 @@ from scoring.validation.accuracy import accuracy
 from scoring.validation.calibration import calibration
 from scoring.validation.compare import compare
 from scoring.validation.discrimination import auc, paired_auc
+from scoring.validation.ranks import ranked
 from tests.scoring.validation.predictions import simulated_predictions
 
 
@@ -24,6 +25,15 @@ def test_delong_agrees_with_counting_every_pair():
     gaps = pairs - every_pair(outcome, other)
     test = paired_auc(outcome, risk, other)
     assert (test.difference, test.high) == pytest.approx((gaps.mean(), gaps.mean() + delong_margin(gaps)))
+
+
+@pytest.mark.parametrize(
+    "scores", [[3, 0, 7, 3], [0.3, np.nextafter(0.3, 1), 0.3, 0.1], [-2.5, 1e-300, -0.0, 0, np.inf], [0.5]]
+)
+def test_ranks_part_the_nearest_scores_and_keep_equal_ones_together(scores):
+    distinct, rank = ranked(np.array(scores, dtype=float))
+    assert distinct.tolist() == sorted(set(scores), reverse=True)
+    assert distinct[rank].tolist() == scores
 
 
 def test_a_score_does_not_differ_from_itself():
