@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import duckdb
-
 from scoring.errors import InputError
 from scoring.reading.files import is_data
 from scoring.reading.settings import Layout, read_settings
 from scoring.reading.sources import naming, open_sources, rewritten
 from scoring.reading.tables import SYSTEMS, plain
+from scoring.sql import connect
 
 # The headers that stand for each column, the preferred first.
 VOCABULARY_HEADERS = {
@@ -51,7 +50,7 @@ def read_site_rows(path: Path, site: Path) -> Iterator[tuple[int, dict[str, str]
     layout = Layout.model_construct(encoding=read_settings(site.parent).encoding)
     expected = {header for headers in _HEADERS.values() for header in headers.split()}
     name = str(path.relative_to(site.parent))
-    with TemporaryDirectory() as scratch, duckdb.connect() as con:
+    with TemporaryDirectory() as scratch, connect() as con:
         for source in open_sources(con, path, name, layout, expected, Path(scratch)):
             if source.header is None:
                 raise InputError(f"{name}: save code lists as CSV or Excel.")

@@ -43,5 +43,5 @@ def _longest_prefix(code: str, site_map: dict[str, list[str]], *shipped: dict[st
             return site_map[prefix]
         for table in shipped:
             if prefix in table:
-                return [] if table[prefix] == _NO_DIAGNOSIS else [table[prefix]]
+                return [] if table[prefix] == _NO_DIAGNOSIS else table[prefix].split()
     return None

@@ -119,7 +119,7 @@ def test_read_against_metcalfe(check):
     for scheme in ("charlson", "elixhauser"):
         expected = set(theirs[theirs["index"] == scheme][["read5", "index", "key"]].itertuples(False, None))
         ours = triples(rows, scheme)
-        share(f"Read, {scheme}, theirs that we find", (row in ours for row in expected))
+        assert share(f"Read, {scheme}, theirs that we find", (row in ours for row in expected)) > 0.6
         diagnoses = [row for row in expected if "A" <= row[0][0] <= "S" and not row[0].startswith("BB")]
         assert share(f"Read, {scheme}, in the diagnosis chapters", (row in ours for row in diagnoses)) > 0.6
         assert share(f"Read, {scheme}, ours that they have", (row in expected for row in ours)) > 0.8

@@ -53,6 +53,10 @@ def test_heart_failure_however_it_is_written(system):
         ("icpc2", "K91", "charlson", {"cevd"}),
         ("read2", "C10F.", "charlson", {"diab"}),
         ("read2", "C10F0", "charlson", {"diabwc"}),
+        ("read2", "C10FF", "charlson", {"diabwc", "pvd"}),
+        ("read2", "BB52.", "charlson", {"canc"}),
+        ("read2", "BB50.", "charlson", set()),
+        ("read2", "66Ay.", "charlson", set()),
         ("sks", "DE869", "pahs", {"preventable_dehydration"}),
     ],
 )
@@ -106,9 +110,8 @@ def test_any_text_gives_only_listed_groups_and_one_ccs_group(codes):
 
 def test_shipped_maps_lead_to_real_codes_and_name_each_source_once():
     for name in ("icpc1", "icpc2", "read2", "icd9"):
-        assert [
-            code for code in read_map(name).values() if code != "none" and not icd.complete_icd10(code)
-        ] == []
+        targets = {code for each in read_map(name).values() for code in each.split()} - {"none"}
+        assert [code for code in targets if not icd.complete_icd10(code)] == []
         assert sum(len(row[name].split()) for row in read_rows(f"maps/{name}")) == len(read_map(name))
 
 
