@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from scoring.convert.linkage.clusters import components
+from scoring.errors import InputError
 from scoring.progress import say
 from scoring.reading.files import find_files
 from scoring.reading.folder import Erased
@@ -37,10 +38,17 @@ def read_merged(tables: Path, scratch: Path) -> Merged:
                     con, len(parts), source, table, map_fields(source, table, layout), layout, scratch
                 )
                 parts.append(f"SELECT patient_id, former_id FROM {file.view}")
-        people = (
-            f"SELECT member, dense_rank() OVER (ORDER BY head) FROM {components(' UNION ALL '.join(parts))}"
-        )
-        return dict(con.execute(people).fetchall())
+        con.execute(f"""CREATE TABLE pairs AS FROM ({" UNION ALL ".join(parts)})
+            WHERE patient_id <> former_id;
+            CREATE TABLE people AS SELECT member, dense_rank() OVER (ORDER BY head) AS person
+            FROM {components("FROM pairs")}""")
+        if con.execute("""SELECT 1 FROM people WHERE member NOT IN (SELECT former_id FROM pairs)
+            GROUP BY person HAVING count(*) > 1""").fetchall():
+            raise InputError(
+                f"{files[0][0]}, column former_id: one id is given to several patients, who would share "
+                "their marks and reviews. Remove the wrong rows, and any with a stand-in for no id."
+            )
+        return dict(con.execute("FROM people").fetchall())
 
 
 def erased_under_any_id(workspace: Path, merged: Merged) -> Erased | None:

@@ -95,7 +95,7 @@ def read_event(message: str) -> Event | None:
         DELETED if pid[11] == DELETED else value(pid[11], 5),
         _phone(syntax, pid[13]) if pid[13] else "",
         value(pid[10], 2) or value(pid[10]) or value(pid[22], 2) or value(pid[22]),
-        pid[24],
+        value(pid[24]),
         value(pid[29]),
         value(pid[30]),
         value(pv1[19]),
@@ -174,7 +174,7 @@ def _observations(syntax: Syntax, segments: list[list[str]]) -> dict[str, str]:
     seen: dict[str, str] = {}
     for obx in segments:
         code, field = obx[3].partition(syntax.component)[0].strip(), obx[5]
-        if not field or obx[11] in WITHDRAWN:
+        if not field or obx[11].strip() in WITHDRAWN:
             continue
         if code in COMPLAINTS:
             words = _words(syntax, field, obx[2])
@@ -209,7 +209,7 @@ def _diagnoses(syntax: Syntax, segments: list[list[str]]) -> str:
         system = vocabulary.diagnosis_system(named)
         if not (code and system) and parts[3] and (other := vocabulary.diagnosis_system(parts[5].strip())):
             code, system = parts[3], other
-        if (code := syntax.text(code)) and code != DELETED and dg1[21] != "D":
+        if (code := syntax.text(code)) and code != DELETED and dg1[21].strip() != "D":
             found.append(f"{system or ('local' if named else '')}{PART}{code}")
     return ITEM.join(found)
 

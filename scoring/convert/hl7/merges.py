@@ -11,7 +11,10 @@ LINK, UNLINK = "A24", "A37"
 
 
 def apply_merges(con: duckdb.DuckDBPyConnection) -> None:
-    """Makes `numbers`, in which merged record numbers share a `record`, and `filed`: messages with it."""
+    """Makes `numbers`, in which merged record numbers share a `record`, and `filed`: messages with it.
+
+    Of several merges of one number the latest stands, or a stand-in number would join strangers.
+    """
     con.execute(f"""CREATE TABLE priors AS
         SELECT trigger, facility, turn, moment, part[1] AS target, nullif(part[2], '') AS prior,
             nullif(part[3], '') AS account, nullif(part[4], '') AS visit
@@ -32,7 +35,8 @@ def apply_merges(con: duckdb.DuckDBPyConnection) -> None:
         WHERE trigger IN {MERGES} OR trigger = '{LINK}' AND NOT EXISTS (
             FROM priors undone WHERE undone.trigger = '{UNLINK}' AND undone.facility = p.facility
                 AND undone.turn > p.turn
-                AND list_sort([undone.target, undone.prior]) = list_sort([p.target, p.prior]));
+                AND list_sort([undone.target, undone.prior]) = list_sort([p.target, p.prior]))
+        QUALIFY trigger = '{LINK}' OR turn = max(turn) OVER (PARTITION BY old.number, trigger = '{LINK}');
 
         UPDATE messages m SET record_number = target, family = NULL, given = NULL, birth_date = NULL,
             birth_year = NULL, sex = NULL, national_number = NULL, phone = NULL, ethnicity = NULL

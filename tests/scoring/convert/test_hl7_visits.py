@@ -125,6 +125,8 @@ OTHERS = [
     message("A24", at("0210"), "unlinked", more=["PID|||unlink^^^North^MR"]),
     message("A37", at("0310"), "unlink", more=["PID|||unlinked^^^North^MR"]),
     message("A24", at("0410"), "linked", more=["PID|||stranger^^^Region^MR"]),
+    message("A40", at("0610"), "unlinked", more=["MRG|0000"]),
+    message("A40", at("0710"), "unlink", more=["MRG|0000"]),
     message("A39", at("0510"), "linked", more=["MRG||||stranger"]),
     step("A04", "0110", "E", pid={3: "7^^^East^MR", 7: "19500101"})(""),
     step("A04", "0210", "E", pid={3: "7^^^West^MR", 7: "19900101"}, visit="w")(""),
@@ -179,7 +181,7 @@ def test_a_merge_that_names_no_facility_finds_the_record(result):
     assert pick(rows(result, "encounters", "after"), "hospital") == [("Annex",)]
 
 
-def test_a_link_joins_two_records_of_one_authority_until_it_is_undone(result):
+def test_a_link_joins_two_records_until_undone_and_nothing_joins_strangers(result):
     assert len(rows(result, "encounters", "linked")) == 2
     assert [len(rows(result, "encounters", each)) for each in ("unlinked", "unlink", "stranger")] == [1, 1, 1]
 

@@ -30,5 +30,13 @@ def test_the_indiana_auc_survives_the_round_trip(tmp_path):
     assert len(truth) > 1.1 * visits.patient_id.nunique()
     assert abs(len(result["patients"]) / visits.patient_id.nunique() - 1) < 0.01
 
+    ours = {row["encounter_id"].partition(":")[2]: row["patient_id"] for row in result["encounters"]}
+    pairs = visits.assign(ours=visits.encounter_id.map(ours)).drop_duplicates(["patient_id", "ours"])
+    split, joined = (pairs[by][pairs.duplicated(by)].nunique() for by in ("patient_id", "ours"))
+    print(f"{len(visits)} visits of {visits.patient_id.nunique()} people: {split} split, {joined} joined")
+    assert joined <= 0.001 * len(pairs)
+
     shutil.copy(simulated / "postcodes.parquet", tmp_path / "tables")
-    assert abs(auc(tmp_path / "tables", tmp_path / "converted") - auc(simulated, tmp_path / "direct")) < 0.01
+    converted, direct = auc(tmp_path / "tables", tmp_path / "converted"), auc(simulated, tmp_path / "direct")
+    print(f"AUC {converted:.4f}, against {direct:.4f}")
+    assert abs(converted - direct) < 0.01

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from dashboard.reviews.store import histories, reviewed_patients
+from scoring.errors import InputError
 from scoring.pipeline.former_ids import following_merges, read_merged
 from scoring.workspace.database import database
 from scoring.workspace.status import Mark, erased_among, mark_patient, overrides, unmark_patient
@@ -55,6 +56,11 @@ def test_reviews_follow_a_merge_and_go_back_when_it_is_undone(held):
     assert "middle" in reviewed_patients(held)
     merge(held, "")
     assert [event.change.note for event in histories(held, ["new"])["new"]] == ["new"]
+
+
+def test_one_former_id_for_several_patients_is_refused(held):
+    with pytest.raises(InputError, match=r"former_ids.csv, column former_id: one id is given to several"):
+        merge(held, "new,0\nother,0\n")
 
 
 def test_forget_reaches_every_id_of_the_person(held):
