@@ -15,13 +15,15 @@ _DRUG_CODES = """prescriptions AS p
     JOIN drug_codes AS c ON c.code = coalesce(p.code, '') AND c.name = coalesce(p.name, '')"""
 
 
-def patient_history(as_of: date) -> dict[str, str]:
-    """Queries for each person's contacts, conditions and medicines."""
+def patient_history(as_of: date, people: range) -> dict[str, str]:
+    """Queries for these people's contacts, conditions and medicines, each person's newest first."""
+    among = f"person >= {people.start} AND person < {people.stop} AND {_CONSENTING}"
     two_years, half_year = date_sql(add_months(as_of, -24)), date_sql(add_months(as_of, -6))
     contacts = f"""
-        SELECT person, start_date AS day, end_date, setting,
+        SELECT person, start_date AS day, end_date, setting::VARCHAR AS setting,
                if(emergency_on IS NULL, urgency, 'emergency') AS urgency, hospital, specialty, complaint
-        FROM contacts WHERE coalesce(end_date > {two_years}, TRUE) AND {_CONSENTING}"""
+        FROM contacts WHERE coalesce(end_date > {two_years}, TRUE) AND {among}
+        ORDER BY person, day DESC"""
     # A condition that only a medicine points to is no diagnosis, and a clinician must be able to tell.
     conditions = f"""
         SELECT person, label || CASE WHEN diagnosed THEN '' ELSE ' (suggested by medicines)' END AS label,
@@ -33,14 +35,14 @@ def patient_history(as_of: date) -> dict[str, str]:
                     UNION ALL SELECT person, day, code_id, FALSE FROM {_DRUG_CODES})
               JOIN code_groups USING (code_id) WHERE scheme = 'condition' GROUP BY ALL)
         JOIN group_facts USING (slot)
-        WHERE (diagnosed OR last_day > {two_years}) AND {_CONSENTING}"""
+        WHERE (diagnosed OR last_day > {two_years}) AND {among} ORDER BY person, last_day DESC"""
     medicines = f"""
         WITH classes AS (SELECT code_id, min(label) AS label FROM code_groups JOIN group_facts USING (slot)
                          WHERE scheme = 'drug' GROUP BY code_id)
         SELECT person, coalesce(p.name, classes.label || ' (' || p.code || ')', p.code) AS label,
                max(day) AS last_day
         FROM {_DRUG_CODES} LEFT JOIN classes USING (code_id)
-        WHERE day > {half_year} AND {_CONSENTING} GROUP BY ALL"""
+        WHERE day > {half_year} AND {among} GROUP BY ALL ORDER BY person, last_day DESC"""
     return {"contacts": contacts, "conditions": conditions, "medicines": medicines}
 
 

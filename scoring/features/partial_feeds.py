@@ -10,7 +10,6 @@ from typing import NamedTuple
 from scoring.dates import add_months
 from scoring.features.feature import Feature
 from scoring.reading.tables import SETTINGS
-from scoring.records.quality import Feed
 from scoring.records.records import Records
 
 LONGEST_LAG_MONTHS = 6
@@ -41,7 +40,7 @@ def partial_feeds(records: Records) -> PartialFeeds:
 
     def weighty(amount: str, table: str) -> frozenset[str]:
         totals = records.con.sql(f"SELECT setting, coalesce({amount}, 0) FROM {table} GROUP BY 1").fetchall()
-        daily = {name: total / _days(settings[name]) for name, total in totals if name in settings}
+        daily = {name: total / settings[name].days for name, total in totals if name in settings}
         return frozenset(name for name in partial if daily.get(name, 0) > LEAST_SHARE * sum(daily.values()))
 
     return PartialFeeds(
@@ -63,7 +62,3 @@ def needing(feature: Feature, partial: PartialFeeds) -> Feature:
         )
         pooled = partial.diagnoses & IN_HOSPITAL if hospital_only else partial.diagnoses
     return replace(feature, needs=feature.needs | pooled) if pooled else feature
-
-
-def _days(feed: Feed) -> int:
-    return (feed.complete_to - feed.first).days + 1

@@ -35,7 +35,7 @@ def look_backs(index: date, history_months: int) -> dict[str, date]:
 
 
 def placeholders(dates: dict[str, date] | None, people: range) -> dict[str, str]:
-    """What `views.dated` leaves open. With no shared dates, each person's come from the table `entries`."""
+    """What `views._dated` leaves open. With no shared dates, each person's come from the table `entries`."""
     return {
         "dates": "".join(f", {date_sql(day)} AS {name}" for name, day in (dates or {}).items()),
         "entries": "" if dates else "JOIN entries USING (person)",

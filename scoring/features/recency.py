@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from scoring.features.feature import Feature, capital, count, exact_sum, rows_where
 
 HALF_LIFE_DAYS = 120
+AGO_IN_RECORDS = "greatest(ago - delay, 0)"
 
 # Stem of the name, noun, rows of the contacts, needs.
 CONTACTS = [
@@ -34,7 +35,7 @@ def _regularity() -> Iterator[Feature]:
         ("outpatient", "an outpatient visit", "setting = 'outpatient'", {"outpatient"}),
     ]:
         # A bit for each twelfth of the year: calendar months would make thirteen.
-        bit = f"CASE WHEN in_year AND {rows} THEN 1 << CAST(floor(ago / 30.5) AS INTEGER) END"
+        bit = f"CASE WHEN in_year AND {rows} THEN 1 << CAST(floor({AGO_IN_RECORDS} / 30.5) AS INTEGER) END"
         months = f"bit_count(bit_or({bit}))"
         yield count(
             f"{stem}_months_12m", f"month{{s}} with {care}", "regularity", "contact_history", months, needs
@@ -43,7 +44,8 @@ def _regularity() -> Iterator[Feature]:
 
 def _recency() -> Iterator[Feature]:
     for stem, noun, rows, needs in CONTACTS:
-        weight = f"CASE WHEN {rows} AND in_history THEN exp(ago * ln(0.5) / {HALF_LIFE_DAYS}) END"
+        decay = f"exp({AGO_IN_RECORDS} * ln(0.5) / {HALF_LIFE_DAYS})"
+        weight = f"CASE WHEN {rows} AND in_history THEN {decay} END"
         yield Feature(
             f"{stem}_weighted",
             f"{capital(noun)}s, the latest counting most",

@@ -68,7 +68,7 @@ def _counts() -> Iterator[Feature]:
 
 def _bed_days(months: int) -> str:
     """Nights since the look-back began. A stay with no night is one day, unless it is a day case."""
-    start = f"from_{months}m"
+    start = f"(from_{months}m - delay)"
     return f"""CASE WHEN last_day <= {start} THEN 0
         WHEN last_day > start_date THEN date_diff('day', greatest(start_date, {start}), last_day)
         WHEN urgency = 'day_case' THEN 0 ELSE 1 END"""

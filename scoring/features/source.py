@@ -15,6 +15,7 @@ from scoring.features import history
 from scoring.features.cache import FeatureCache
 from scoring.features.catalogue import build_catalogue, families
 from scoring.features.feature import Feature
+from scoring.features.lag import dated_wording, delays, lagging_feeds
 from scoring.features.outcomes import OUTCOME_COLUMNS, OUTCOMES, outcome_sql
 from scoring.features.partial_feeds import needing, partial_feeds
 from scoring.features.query import (
@@ -57,7 +58,11 @@ class FeatureSource:
             self.provides |= records.has_room_for.intersection(fitted_with) - unreadable
         self._partial = partial_feeds(records)
         catalogue = build_catalogue(vocabulary.slots, self.provides)
-        self.catalogue = {name: needing(feature, self._partial) for name, feature in catalogue.items()}
+        lagging = lagging_feeds(records)
+        self.catalogue = {
+            name: dated_wording(needing(feature, self._partial), lagging)
+            for name, feature in catalogue.items()
+        }
         self.families = families(self.catalogue)
         self.outcomes = OUTCOMES
         self.code_coverage = vocabulary.coverage
@@ -73,6 +78,7 @@ class FeatureSource:
             "hospital_tied": str("hospital_diagnoses" in self.provides),
             "has_catchment": str(bool(records.settings.catchment)),
             "catchment": ", ".join(map(literal, records.settings.catchment or [""])),
+            **delays(lagging),
         }
         self._everyone = range(len(records.con.table("people")))
         self._cache = FeatureCache()
@@ -149,7 +155,7 @@ class FeatureSource:
             return function(to_frame(self._run(sql_for(people)), self._defined(names)))
 
         if self.spark is None:
-            return in_parallel(of_batch, _batches(self._everyone))
+            return in_parallel(of_batch, batches(self._everyone))
         return self.spark.map_batches(
             sql_for(self._everyone), self._defined(names), function, PEOPLE_PER_QUERY
         )
@@ -179,7 +185,7 @@ class FeatureSource:
         return sql.substitute(self._site | placeholders(dates, people))
 
     def _build(self, names: list[str], dates: dict[str, date] | None, people: range) -> pa.Table:
-        parts = _batches(people) if self.spark is None else [people]
+        parts = batches(people) if self.spark is None else [people]
         return pa.concat_tables(self._run(self._features_sql(names, dates, part)) for part in parts)
 
     def _follow(self, name: str, scope: dict[str, str], first: date, end: date) -> pd.DataFrame:
@@ -220,7 +226,7 @@ def _spark_engine(records: Records, lookups: dict[str, pa.Table]) -> "SparkEngin
     return SparkEngine(records.con, lookups)
 
 
-def _batches(people: range) -> list[range]:
+def batches(people: range) -> list[range]:
     return [
         people[start : start + PEOPLE_PER_QUERY] for start in range(0, len(people), PEOPLE_PER_QUERY)
     ] or [people]

@@ -16,6 +16,7 @@ from duckdb import DuckDBPyConnection
 from scoring.errors import InputError
 from scoring.features.feature import Feature
 from scoring.features.query import to_frame
+from scoring.records.records import EVENT_TABLES
 
 try:
     import sqlglot
@@ -33,9 +34,7 @@ FOLDER_SETTING = "spark.riskboard.folder"
 EXPORTS = {
     "people": "person, birth_date, death_date, sex, ethnicity, deprivation, region, opted_out, first_seen",
     "practices": "id, region",
-    **dict.fromkeys(
-        ["registrations", "contacts", "diagnoses", "prescriptions", "procedures", "observations"], "*"
-    ),
+    **dict.fromkeys(["registrations", *EVENT_TABLES], "*"),
 }
 
 # With no cluster named, Spark runs in this process, and must not offer patient data to the network.

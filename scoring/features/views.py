@@ -16,7 +16,7 @@ _URGENCY = "CASE WHEN emergency_on <= index_date THEN 'emergency' ELSE urgency E
 DIAGNOSIS_SETTING = "coalesce(setting, CASE WHEN system IN ('icpc1', 'icpc2', 'read2') THEN 'gp' END)"
 
 
-def dated(table: str, alias: str = "dated") -> str:
+def _dated(table: str, alias: str = "dated") -> str:
     """A table's rows for the people in hand, each with its index date and the starts of its look-backs.
 
     The dates are constants where everyone shares them, and come from the table `entries` otherwise.
@@ -24,14 +24,20 @@ def dated(table: str, alias: str = "dated") -> str:
     return f"(SELECT *$dates FROM {table} $entries WHERE $people) AS {alias}"
 
 
+def _events(table: str, alias: str = "events") -> str:
+    """As `_dated`, with the `delay` in days by which a lagging feed's look-backs start earlier."""
+    return f"(SELECT *, $delay_of_{table} AS delay FROM {_dated(table)}) AS {alias}"
+
+
 def _timing(day: str) -> str:
     return f"""date_diff('day', {day}, index_date) AS ago,
-        CASE WHEN {day} > from_1m THEN 1 WHEN {day} > from_3m THEN 3 WHEN {day} > from_6m THEN 6
-             WHEN {day} > from_12m THEN 12 ELSE 24 END AS months"""
+        CASE WHEN {day} > from_1m - delay THEN 1 WHEN {day} > from_3m - delay THEN 3
+             WHEN {day} > from_6m - delay THEN 6 WHEN {day} > from_12m - delay THEN 12
+             ELSE 24 END AS months"""
 
 
 def _within(day: str, start: str = "from_12m") -> str:
-    return f"{day} > {start} AND {day} <= index_date"
+    return f"{day} > {start} - delay AND {day} <= index_date"
 
 
 def _within_history(day: str) -> str:
@@ -44,7 +50,7 @@ def _visits(condition: str) -> str:
     return f"""
         SELECT person, start_date, specialty, referral, complaint, miles, {_timing("start_date")},
                CASE WHEN end_date <= index_date THEN hospital END AS hospital
-        FROM {dated("contacts")}
+        FROM {_events("contacts")}
         WHERE {condition} AND {_within("start_date")}"""
 
 
@@ -83,7 +89,7 @@ def preventable(stays: str) -> str:
 VIEWS = {
     "cohort": f"""
         SELECT person, birth_date, death_date, sex, ethnicity, deprivation, region, index_date, from_12m
-        FROM {dated("people")}
+        FROM {_dated("people")}
         WHERE coalesce(birth_date <= index_date, TRUE) AND coalesce(death_date > index_date, TRUE)
           AND coalesce(first_seen <= index_date, TRUE) AND NOT coalesce(opted_out, FALSE)""",
     "registration": f"""
@@ -92,14 +98,14 @@ VIEWS = {
                greatest(0, date_diff('day', r.start_date, index_date) + 1
                    - greatest(0, coalesce(date_diff('day', r.end_date, index_date), 0))
                    - greatest(0, date_diff('day', r.start_date, from_12m) + 1)) AS days_in_year
-        FROM {dated("registrations", "r")}
+        FROM {_dated("registrations", "r")}
         LEFT JOIN practices ON practices.id = r.practice
         WHERE r.start_date <= index_date""",
     "latest_observations": f"""
         SELECT person, name, value FROM (
             SELECT person, name, value,
                    row_number() OVER (PARTITION BY person, name ORDER BY day DESC, value DESC) AS newest
-            FROM {dated("observations")}
+            FROM {_events("observations")}
             WHERE value IS NOT NULL AND {_within("day", "from_history")}) AS ranked
         WHERE newest = 1""",
     "gp_visits": _visits("setting = 'gp'"),
@@ -116,9 +122,10 @@ VIEWS = {
                CASE WHEN end_date <= index_date THEN hours END AS hours,
                CASE WHEN end_date <= index_date THEN icu_days END AS icu_days,
                CASE WHEN end_date <= index_date THEN end_date ELSE index_date END AS last_day,
-               index_date, from_3m, from_6m, from_12m
-        FROM {dated("contacts")}
-        WHERE setting = 'inpatient' AND start_date <= index_date AND coalesce(end_date > from_12m, TRUE)""",
+               delay, from_3m, from_6m, from_12m
+        FROM {_events("contacts")}
+        WHERE setting = 'inpatient' AND start_date <= index_date
+          AND coalesce(end_date > from_12m - delay, TRUE)""",
     "stays": """
         SELECT *, urgency = 'emergency' AND date_diff('day',
                    max(CASE WHEN coalesce(urgency, '') <> 'day_case' THEN last_day END) OVER (
@@ -138,37 +145,39 @@ VIEWS = {
         WHERE urgency = 'emergency' AND months <= 12 AND NOT EXISTS (
             SELECT 1 FROM ed_visits AS e WHERE e.person = s.person AND e.ago - s.ago BETWEEN 0 AND 1)""",
     "contact_history": f"""
-        SELECT person, setting, {_URGENCY}, date_diff('day', start_date, index_date) AS ago,
-               start_date > from_12m AS in_year, start_date > from_history AS in_history
-        FROM {dated("contacts")}
+        SELECT person, setting, {_URGENCY}, date_diff('day', start_date, index_date) AS ago, delay,
+               start_date > from_12m - delay AS in_year, start_date > from_history - delay AS in_history
+        FROM {_events("contacts")}
         WHERE {_within_history("start_date")}""",
     "all_contacts": f"""
         SELECT person, setting, {_URGENCY}, date_diff('day', start_date, index_date) AS ago,
                CASE WHEN end_date <= index_date THEN date_diff('day', end_date, index_date) END AS ended_ago
-        FROM {dated("contacts")}
+        FROM {_events("contacts")}
         WHERE setting IN ('gp', 'inpatient') AND start_date <= index_date""",
     # A cost is dated when the contact ends, which is when it becomes known.
     "charges": f"""
-        SELECT person, setting, cost, {_timing("end_date")} FROM {dated("contacts")}
+        SELECT person, CAST(setting AS VARCHAR) AS setting, cost, {_timing("end_date")}
+        FROM {_events("contacts")}
         WHERE cost IS NOT NULL AND {_within("end_date")}
         UNION ALL
         SELECT person, 'medicines' AS setting, cost, {_timing("day")}
-        FROM {dated("prescriptions")}
+        FROM {_events("prescriptions")}
         WHERE cost IS NOT NULL AND {_within("day")}""",
     "operations": f"""
-        SELECT person, kind, {_timing("day")} FROM {dated("procedures")}
+        SELECT person, kind, {_timing("day")} FROM {_events("procedures")}
         WHERE {_within("day")}""",
     "known_diagnoses": f"""
-        SELECT person, code_id, ccs_slot, lasting, acute, setting, day > from_history AS in_history,
+        SELECT person, code_id, ccs_slot, lasting, acute, setting, day > from_history - delay AS in_history,
                {_timing("day")}, coalesce(is_primary, TRUE) AS main,
                coalesce({DIAGNOSIS_SETTING} = 'gp', FALSE) OR NOT $gp_tied AS in_gp,
                coalesce({DIAGNOSIS_SETTING} IN {HOSPITAL_SETTINGS}, NOT $hospital_tied) AS in_hospital,
                coalesce({DIAGNOSIS_SETTING} = 'outpatient', NOT $hospital_tied) AS in_outpatient
-        FROM {dated("diagnoses")} JOIN diagnosis_codes USING (system, code)
+        FROM {_events("diagnoses")} JOIN diagnosis_codes USING (system, code)
         WHERE {_within_history("day")}""",
     "known_prescriptions": f"""
-        SELECT person, code_id, medicine_id, long_term, day > from_history AS in_history, {_timing("day")}
-        FROM {dated("prescriptions", "p")}
+        SELECT person, code_id, medicine_id, long_term, day > from_history - delay AS in_history,
+               {_timing("day")}
+        FROM {_events("prescriptions", "p")}
         JOIN drug_codes AS c ON c.code = coalesce(p.code, '') AND c.name = coalesce(p.name, '')
         WHERE {_within_history("day")}""",
     "medicines": """

@@ -1,12 +1,15 @@
 """What the pages show of the records' patients: who they are, and their recent history."""
 
+from contextlib import ExitStack
+
 import numpy as np
 import pyarrow as pa
 
 from scoring.features.history import patient_history
+from scoring.features.source import batches
 from scoring.pipeline.people import People
 from scoring.workspace.directory import COLUMNS
-from scoring.workspace.parquet_files import beside, write_query
+from scoring.workspace.parquet_files import appending, beside
 from scoring.workspace.run import Run
 
 # Kept for someone who has opted out: enough to say so to their practice, and no more.
@@ -51,12 +54,10 @@ def known_patients(people: People, live: Run | None) -> pa.Table:
 
 def write_history(people: People, draft: Run) -> None:
     """On a connection of its own, as it runs while the models are fitted."""
-    with people.source.records.con.cursor() as connection:
-        for key, sql in patient_history(draft.manifest.as_of).items():
-            newest_first = "day DESC" if key == "contacts" else "last_day DESC"
-            write_query(
-                connection,
-                f"SELECT patient_id, history.* EXCLUDE (person) FROM ({sql}) AS history "
-                f"JOIN people USING (person) ORDER BY person, {newest_first}",
-                draft.file(f"{key}.parquet"),
-            )
+    with people.source.records.con.cursor() as connection, ExitStack() as stack:
+        appenders = {}
+        for batch in batches(range(len(people.ids))):
+            for key, sql in patient_history(draft.manifest.as_of, batch).items():
+                if key not in appenders:
+                    appenders[key] = stack.enter_context(appending(draft.file(f"{key}.parquet")))
+                appenders[key](people.identified(connection.sql(sql).to_arrow_table()))

@@ -30,6 +30,10 @@ class People:
         rows = self.rows_of(seen)[persons]
         return use.take(pa.array(rows, mask=rows < 0))
 
+    def identified(self, by_person: pa.Table) -> pa.Table:
+        patient_ids = self.ids.take(by_person["person"])
+        return by_person.drop_columns("person").add_column(0, "patient_id", patient_ids)
+
     def tested(self, predictions: pd.DataFrame, index: date) -> tuple[pa.Array, list[Grouping]]:
         """Their ids and groups. Models that were tested together come in a row, and share them."""
         if self._tested is None or self._tested[0] is not predictions.index:

@@ -1,7 +1,7 @@
 """Scoring everyone at one date, a batch at a time, and keeping the very inputs that were used."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import nullcontext
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -10,14 +10,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from scoring.models.model import Model
 from scoring.models.predict import predict
 from scoring.pipeline.people import People
 from scoring.pipeline.shelf import Shelf
 from scoring.workspace.manifest import ModelEntry
-from scoring.workspace.parquet_files import ROW_GROUP, encodings
+from scoring.workspace.parquet_files import ROW_GROUP, appending
 from scoring.workspace.run import Run
 
 
@@ -44,18 +43,12 @@ def score_everyone(
     # Today's inputs are kept for everyone, to say why a model does not apply.
     cohorts = [[]] if today else [entry.cohort for entry, _ in scorers]
     months = history_months(scorers[0].model)
-    writer = None
-    with ExitStack() as stack:
+    with appending(inputs_path, 2 * ROW_GROUP) if inputs_path else nullcontext() as append:
         for inputs, results in people.source.map_features(index, names, work, months, cohorts):
             for (entry, _), columns in zip(scorers, results, strict=True):
                 shelf.add((entry.id, index), columns)
-            if inputs_path and inputs is not None:
-                table = inputs.add_column(0, "patient_id", people.ids.take(inputs["person"]))
-                table = table.drop_columns("person")
-                writer = writer or stack.enter_context(
-                    pq.ParquetWriter(inputs_path, table.schema, **encodings(table.schema))
-                )
-                writer.write_table(table, row_group_size=2 * ROW_GROUP)
+            if append:
+                append(people.identified(inputs))
 
 
 def _score_batch(

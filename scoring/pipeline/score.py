@@ -145,7 +145,7 @@ def _manifest(source: FeatureSource) -> Manifest:
     names = {key: name for key, name, *_ in [*practices, *hospitals] if name}
     stopped = [
         f"{names.get(each.unit, each.unit) or 'This extract'} has sent almost no {in_words([each.feed])} "
-        f"since {each.since}, so risks there may be too low."
+        f"since {each.since}, so the risk of anyone who has had them since may be too low."
         for each in records.quality.stopped
     ]
     if records.too_few_to_judge:

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from threading import Lock
 
 import duckdb
 
+from scoring.background import in_parallel
 from scoring.reading.files import UnmappedError, find_files
 from scoring.reading.mapping import expected_headers, map_fields
 from scoring.reading.problems import ReadFile, start_ledger
 from scoring.reading.rows import read_rows
-from scoring.reading.settings import SETTINGS_FILE, Settings
-from scoring.reading.sources import open_sources
+from scoring.reading.settings import SETTINGS_FILE, Layout, Settings
+from scoring.reading.sources import Source, open_sources
 from scoring.reading.tables import TABLES, Table
 from scoring.reading.values import sql_type
 from scoring.sql import identifier, literal
@@ -30,26 +32,35 @@ def read_folder(
     start_ledger(con)
     con.execute("CREATE TABLE staged_ids (id VARCHAR, erased BOOLEAN)")
 
+    one_at_a_time = Lock()
+
     def forget(ids: str) -> str:
         assert erased
-        query = f"SELECT * FROM ({ids}) t(id) WHERE id IS NOT NULL EXCEPT SELECT id FROM staged_ids"
-        new = con.sql(query).to_arrow_table()
-        gone = list(erased(new["id"].to_pylist()))
-        con.from_arrow(new).create_view("new_ids")
-        con.execute("INSERT INTO staged_ids SELECT id, id IN (SELECT unnest(?::TEXT[])) FROM new_ids", [gone])
-        con.execute("DROP VIEW new_ids")
+        with one_at_a_time, con.cursor() as own:
+            query = f"SELECT * FROM ({ids}) t(id) WHERE id IS NOT NULL EXCEPT SELECT id FROM staged_ids"
+            new = own.sql(query).to_arrow_table()
+            gone = list(erased(new["id"].to_pylist()))
+            own.register("new_ids", new)
+            own.execute(
+                "INSERT INTO staged_ids SELECT id, id IN (FROM unnest(?::TEXT[])) FROM new_ids", [gone]
+            )
         return "SELECT id FROM staged_ids WHERE erased"
 
-    files: list[ReadFile] = []
+    def read(numbered: tuple[int, tuple[Table, Layout, Source]]) -> ReadFile:
+        number, (table, layout, source) = numbered
+        fields = map_fields(source, table, layout)
+        with con.cursor() as own:
+            return read_rows(own, number, source, table, fields, layout, scratch, erased and forget)
+
+    sources = (
+        (table, layout, source)
+        for table in TABLES.values()
+        for name, layout in found[table.name]
+        for source in open_sources(con, folder / name, name, layout, expected_headers(table, layout), scratch)
+    )
+    # DuckDB gives a small file only one thread, so several are read at once.
+    files = list(in_parallel(read, enumerate(sources)))
     for table in TABLES.values():
-        for name, layout in found[table.name]:
-            for source in open_sources(
-                con, folder / name, name, layout, expected_headers(table, layout), scratch
-            ):
-                fields = map_fields(source, table, layout)
-                files.append(
-                    read_rows(con, len(files), source, table, fields, layout, scratch, erased and forget)
-                )
         parts = [_part(table, file) for file in files if file.table == table.name]
         con.execute(f"CREATE VIEW read_{table.name} AS {' UNION ALL '.join(parts or [_part(table, None)])}")
     return files

@@ -166,7 +166,7 @@ def _record(
     arms = " ".join(f"WHEN {c.fails} THEN {k}" for k, c in enumerate(checks) if c.action == SET_ASIDE)
     ignored = [f"CASE WHEN {c.fails} THEN {k} END" for k, c in enumerate(checks) if c.action == BLANKED]
     aside, blanked = f"CASE {arms} END", ", ".join(ignored) or "NULL"
-    con.execute(f"""CREATE TABLE failed AS FROM (
+    con.execute(f"""CREATE TEMP TABLE failed AS FROM (
         SELECT "row", unnest(if({aside} IS NULL, [{blanked}], [{aside}])) AS k
         FROM {rows} WHERE coalesce({aside}, {blanked}) IS NOT NULL) WHERE k IS NOT NULL""")
     found = con.execute('SELECT k, count(*), min("row") FROM failed GROUP BY k ORDER BY 2 DESC, k').fetchall()

@@ -3,8 +3,12 @@
 from datetime import date
 
 import duckdb
+import numpy as np
+import pyarrow as pa
 
 from scoring.reading.spellings import unify_case
+from scoring.reading.tables import SETTINGS
+from scoring.records.packing import keep_events
 from scoring.records.places import build_distances
 
 SAME_VISIT_HOURS = 6
@@ -15,6 +19,8 @@ LONGEST_OPEN_STAY_DAYS, LONGEST_UNCONTRADICTED_DAYS = 90, 270
 LABELS = ("hospital", "specialty", "referral", "complaint", "postcode")
 # Midnight is how a date with no time arrives.
 TIMED_START, TIMED_END = "start <> day", '"end" <> "end"::DATE'
+# One number for a person, a setting and a day.
+DAY_KEY = "(person::BIGINT << 24) + (enum_code(setting)::BIGINT << 20) + (day - DATE '1800-01-01')"
 
 
 def build_contacts(con: duckdb.DuckDBPyConnection, as_of: date) -> None:
@@ -24,33 +30,36 @@ def build_contacts(con: duckdb.DuckDBPyConnection, as_of: date) -> None:
     if con.execute("FROM work_hospitals WHERE successor <> id").fetchall():
         con.execute("""UPDATE work_encounters SET hospital = successor FROM work_hospitals
             WHERE hospital = id AND successor <> id""")
-    home = "coalesce(e.postcode, people.postcode)"
-    build_distances(con, f"SELECT {home}, hospital FROM work_encounters e JOIN people USING (person)")
+    build_distances(con, "SELECT postcode, hospital FROM work_encounters")
     _merge_stays(con, as_of)
-    miles, journey = "NULL::DOUBLE", ""
-    if con.execute("FROM work_miles LIMIT 1").fetchall():
-        miles = "miles"
-        journey = f"""JOIN people USING (person)
-            LEFT JOIN work_miles m ON m.postcode = {home} AND m.hospital = e.hospital"""
-    con.execute(f"""CREATE TABLE contacts AS
-        SELECT person, day AS start_date, if(setting = 'inpatient', "end"::DATE, day) AS end_date,
-            setting::VARCHAR AS setting, urgency::VARCHAR AS urgency,
+    contacts = f"""SELECT person, day AS start_date, if(setting = 'inpatient', "end"::DATE, day) AS end_date,
+            setting, urgency::VARCHAR AS urgency,
             CASE WHEN {TIMED_START} AND {TIMED_END} AND "end" >= start
                 THEN date_diff('second', start, "end") / 3600 END AS hours,
-            e.hospital, specialty, referral, icu_days, complaint, cost, {miles} AS miles, emergency_on
-        FROM ({_visits(con)} UNION ALL BY NAME FROM work_stays) e {journey}
-        ORDER BY person""")
+            hospital, specialty, referral, icu_days, complaint, cost, miles, emergency_on
+        FROM ({_visits(con)} UNION ALL BY NAME FROM work_stays)
+        LEFT JOIN work_miles USING (postcode, hospital)"""
+    keep_events(con, "contacts", contacts, "work_encounters")
+
+
+def _find_crowded(con: duckdb.DuckDBPyConnection) -> None:
+    """Make work_crowded: the keys of visits with another that day or, in the ED, on the day either side.
+
+    Sorting the keys in NumPy takes a fifth of the time and memory that grouping them does.
+    """
+    found = []
+    for setting in SETTINGS.keys() - {"inpatient"}:
+        keys = con.sql(f"SELECT {DAY_KEY} AS key FROM work_encounters WHERE setting = '{setting}'")
+        ordered = np.sort(keys.fetchnumpy()["key"])
+        close = np.flatnonzero(np.diff(ordered) <= (setting == "ed"))
+        found += [ordered[close], ordered[close + 1]]
+    con.from_arrow(pa.table({"key": np.concatenate(found)})).distinct().create("work_crowded")
 
 
 def _visits(con: duckdb.DuckDBPyConnection) -> str:
     """Most rows have no neighbour that they could repeat, and skip the costly merging."""
-    key = "(person::BIGINT << 24) + (enum_code(setting)::BIGINT << 20) + (day - DATE '1800-01-01')"
-    con.execute(f"""CREATE TABLE work_crowded AS
-        WITH days AS (SELECT {key} AS key, setting = 'ed' AS ed, count(*) AS n FROM work_encounters
-            WHERE setting <> 'inpatient' GROUP BY ALL)
-        SELECT key FROM days WHERE n > 1 UNION
-        SELECT unnest([a.key, b.key]) FROM days a JOIN days b ON b.key = a.key + 1 WHERE a.ed AND b.ed""")
-    crowded = f"{key} IN (FROM work_crowded)"
+    _find_crowded(con)
+    crowded = f"{DAY_KEY} IN (FROM work_crowded)"
     labels = ", ".join(LABELS)
     merged = f"""person, setting, min(day) AS day,
         coalesce(min(start) FILTER ({TIMED_START}), min(start)) AS start,

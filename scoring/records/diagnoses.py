@@ -4,6 +4,7 @@ import duckdb
 
 from scoring.reading.problems import ReadFile
 from scoring.records.code_systems import ORIGIN, tell_systems
+from scoring.records.packing import keep_events
 
 
 def build_diagnoses(con: duckdb.DuckDBPyConnection, files: list[ReadFile]) -> tuple[int, list[str]]:
@@ -34,7 +35,8 @@ def build_diagnoses(con: duckdb.DuckDBPyConnection, files: list[ReadFile]) -> tu
         UNION ALL
         FROM (SELECT file, person, unnest(codes) AS code, system, setting, urgency,
                 generate_subscripts(codes, 1) = 1, false, known
-            FROM work_coded WHERE codes IS NOT NULL) WHERE code IS NOT NULL""")
+            FROM work_coded WHERE codes IS NOT NULL) WHERE code IS NOT NULL;
+        DROP TABLE work_diagnoses; DROP TABLE work_links; DROP TABLE work_encounters""")
     [(unknown_yet,)] = con.execute(
         "SELECT count(*) FROM work_all_diagnoses WHERE listed AND day IS NULL"
     ).fetchall()
@@ -49,12 +51,10 @@ def build_diagnoses(con: duckdb.DuckDBPyConnection, files: list[ReadFile]) -> tu
             f"{file.source.name} names no code system: read as {' and '.join(sorted(set(systems)))}."
         )
     con.from_df(unlabelled).select("file, COLUMNS(* EXCLUDE (file, rows))::VARCHAR").create("work_guesses")
-    con.execute(f"""CREATE TABLE diagnoses AS
-        SELECT person, day, code, coalesce(system::VARCHAR, guess) AS system, setting::VARCHAR AS setting,
-            urgency,
-            bool_or(is_primary) AS is_primary, bool_or(listed) AS listed
+    diagnoses = f"""SELECT person, day, code, coalesce(system::VARCHAR, guess) AS system,
+            setting::VARCHAR AS setting, urgency, bool_or(is_primary) AS is_primary, bool_or(listed) AS listed
         FROM (SELECT *, {ORIGIN} AS origin FROM work_all_diagnoses)
-        LEFT JOIN work_guesses USING (file, origin, code) WHERE day IS NOT NULL GROUP BY ALL
-        ORDER BY person;
-        DROP TABLE work_all_diagnoses; DROP TABLE work_diagnoses; DROP TABLE work_links""")
+        LEFT JOIN work_guesses USING (file, origin, code) WHERE day IS NOT NULL GROUP BY ALL"""
+    keep_events(con, "diagnoses", diagnoses, "work_all_diagnoses")
+    con.execute("DROP TABLE work_all_diagnoses")
     return unknown_yet, notices

@@ -8,6 +8,7 @@ import duckdb
 from scoring.errors import InputError
 from scoring.reading.problems import SET_ASIDE, ReadFile, row_number, too_many
 from scoring.reading.settings import SETTINGS_FILE
+from scoring.records.packing import keep_events
 
 # Birthdays are often known only to the year, and a last letter or claim may follow a death.
 DAYS_BEFORE_BIRTH, DAYS_AFTER_DEATH = 366, 31
@@ -23,7 +24,8 @@ REASONS = (
 
 KEPT = {
     "encounters": """encounter_id, start, setting, urgency, hospital, specialty, referral, icu_days,
-        chief_complaint AS complaint, cost, system, codes, e.postcode,
+        chief_complaint AS complaint, cost, system, codes,
+        coalesce(e.postcode, p.postcode) AS postcode,
         CASE WHEN "end"::DATE <= {as_of} THEN "end" END AS "end" """,
     "diagnoses": 'code, system, encounter_id, "primary"',
     "prescriptions": "code, e.name, long_term, cost",
@@ -93,10 +95,10 @@ def link_events(con: duckdb.DuckDBPyConnection, table: str, files: list[ReadFile
 
 def build_simple_events(con: duckdb.DuckDBPyConnection) -> None:
     """A row repeated, as where two parts of an extract overlap, counts once."""
-    con.execute("""
-        CREATE TABLE prescriptions AS SELECT DISTINCT person, day, code, name, long_term, cost
-            FROM work_prescriptions ORDER BY person;
-        CREATE TABLE procedures AS SELECT DISTINCT person, day, kind FROM work_procedures ORDER BY person;
-        CREATE TABLE observations AS SELECT person, day, name, max(value) AS value
-            FROM work_observations GROUP BY ALL ORDER BY person;
-        DROP TABLE work_prescriptions; DROP TABLE work_procedures; DROP TABLE work_observations""")
+    for table, rows in {
+        "prescriptions": "DISTINCT person, day, code, name, long_term, cost FROM work_prescriptions",
+        "procedures": "DISTINCT person, day, kind FROM work_procedures",
+        "observations": "person, day, name, max(value) AS value FROM work_observations GROUP BY ALL",
+    }.items():
+        keep_events(con, table, f"SELECT {rows}", f"work_{table}")
+        con.execute(f"DROP TABLE work_{table}")

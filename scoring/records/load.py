@@ -19,15 +19,17 @@ from scoring.records.activity import measure_activity
 from scoring.records.contacts import build_contacts
 from scoring.records.diagnoses import build_diagnoses
 from scoring.records.feeds import default_as_of, measure_feeds
-from scoring.records.packing import pack_large_tables
+from scoring.records.packing import attach_packed
 from scoring.records.people import build_people, build_registrations, identify_people
 from scoring.records.places import build_places
 from scoring.records.quality import Quality
 from scoring.records.records import TABLES, Records
 from scoring.sql import connect
 
-# Once the tables are read, the models need the rest of an 8 GB machine.
-MEMORY_LIMIT, MEMORY_LIMIT_AFTERWARDS = "4GB", "2GB"
+# What DuckDB may hold before it spills. Once the tables are read, the models need the rest of 8 GB.
+MOST_BYTES, BYTES_AFTERWARDS = 4 * 10**9, 2 * 10**9
+BYTES_PER_THREAD, BYTES_PER_VALUE = 5 * 10**8, 16
+MOST_THREADS = MOST_BYTES // BYTES_PER_THREAD
 
 EVIDENCE = {
     "age": "people WHERE birth_date IS NOT NULL",
@@ -65,9 +67,16 @@ def load_records(
     settings = read_settings(folder)
     used = {name for parts in find_files(folder, settings).values() for name, _ in parts}
     scratch.mkdir(parents=True, exist_ok=True)
-    con = connect(scratch / "spill", memory_limit=MEMORY_LIMIT)
-    con.execute("SET TimeZone = 'UTC'")
+    con = connect(scratch / "spill", memory_limit=f"{MOST_BYTES}B")
+    [(threads,)] = con.execute(f"SELECT least(current_setting('threads'), {MOST_THREADS})").fetchall()
+    con.execute(f"SET threads = {threads}")
+    con.execute("SET GLOBAL TimeZone = 'UTC'")
+    attach_packed(con, scratch)
     files = read_folder(con, folder, settings, scratch, erased)
+    # Room for the rows once over. Given more, DuckDB fills it with copies that are nearly done with.
+    values = sum(file.rows * (len(file.headers) + len(file.other_columns)) for file in files)
+    room = min(max(values * BYTES_PER_VALUE, max(threads, 2) * BYTES_PER_THREAD), MOST_BYTES)
+    con.execute(f"SET memory_limit = '{room}B'")
     as_of = as_of or default_as_of(con, settings.complete_to)
 
     build_places(con)
@@ -79,15 +88,12 @@ def load_records(
         _release(con, files, table)
     build_registrations(con, any(file.table == "registrations" and file.rows for file in files), as_of)
     build_people(con, as_of)
+    events.build_simple_events(con)
     build_contacts(con, as_of)
     unknown_yet, guesses = build_diagnoses(con, files)
     cuts["diagnoses"] = events.Cut(later=cuts["diagnoses"].later + unknown_yet)
-    con.execute("DROP TABLE work_encounters")
-    events.build_simple_events(con)
 
     tables = count_tables(con, files, cuts)
-    con.execute("ALTER TABLE diagnoses DROP COLUMN listed")
-    pack_large_tables(con, scratch)
     feeds = measure_feeds(con, as_of, settings.complete_to)
     months, activity, stopped = measure_activity(con, as_of, feeds)
     held = {
@@ -110,7 +116,7 @@ def load_records(
         counts=clashes | _gaps(con),
     )
     _drop_working_tables(con)
-    con.execute(f"SET memory_limit = '{MEMORY_LIMIT_AFTERWARDS}'")
+    con.execute(f"SET memory_limit = '{BYTES_AFTERWARDS}B'")
     return Records(
         con,
         as_of,

@@ -1,4 +1,4 @@
-"""Large tables move to a compressed file: about a ninth of the size, and no slower to scan."""
+"""Large tables go in a compressed file: about a ninth of the size, and no slower to scan."""
 
 from pathlib import Path
 
@@ -10,10 +10,14 @@ from scoring.sql import literal
 FEWEST_ROWS = 5_000_000
 
 
-def pack_large_tables(con: duckdb.DuckDBPyConnection, scratch: Path) -> None:
-    for table in ("contacts", "diagnoses", "prescriptions", "procedures", "observations"):
-        if len(con.table(table)) >= FEWEST_ROWS:
-            con.execute(f"""ATTACH IF NOT EXISTS {literal(scratch / "records.duckdb")} AS packed;
-                CREATE TABLE packed.{table} AS FROM {table};
-                DROP TABLE {table};
-                CREATE VIEW {table} AS FROM packed.{table}""")
+def attach_packed(con: duckdb.DuckDBPyConnection, scratch: Path) -> None:
+    con.execute(f"ATTACH {literal(scratch / 'records.duckdb')} AS packed")
+
+
+def keep_events(con: duckdb.DuckDBPyConnection, table: str, query: str, made_from: str) -> None:
+    """In order of person, so that a batch of people reads only its own rows."""
+    if len(con.table(made_from)) < FEWEST_ROWS:
+        con.execute(f"CREATE TABLE {table} AS {query} ORDER BY person")
+    else:
+        con.execute(f"""CREATE TABLE packed.{table} AS {query} ORDER BY person;
+            CREATE VIEW {table} AS FROM packed.{table}""")

@@ -35,15 +35,14 @@ def identify_people(con: duckdb.DuckDBPyConnection, files: list[ReadFile], as_of
     carried = {name: value for name, value in latest.items() if name in on_encounters - settled}
     columns = "".join(f", {value} AS {name}" for name, value in carried.items())
     short_years = any(file.short_birth_years for file in files)
-    con.execute(f"""CREATE TABLE work_seen AS SELECT patient_id, min(start)::DATE AS first_seen {columns}
+    con.execute(f"""CREATE VIEW work_seen AS SELECT patient_id, min(start)::DATE AS first_seen {columns}
         FROM read_encounters WHERE {bool(carried or short_years or not listed)} GROUP BY patient_id""")
     clashes = _merge_patient_rows(con, files) if listed else {}
+    everyone = "work_patients p LEFT JOIN work_seen s USING (patient_id)"
     if not listed:
-        con.execute(f"""CREATE TABLE work_patients AS FROM read_patients UNION ALL BY NAME (
-            SELECT patient_id, min(day) AS first_seen FROM (
-                SELECT patient_id, first_seen AS day FROM work_seen
-                UNION ALL SELECT patient_id, start::DATE FROM read_registrations)
-            WHERE day <= '{as_of}' GROUP BY patient_id)""")
+        everyone = f"""work_seen s FULL JOIN (SELECT patient_id, min(start)::DATE AS registered
+                FROM read_registrations GROUP BY patient_id) USING (patient_id)
+            LEFT JOIN read_patients p USING (patient_id) WHERE least(first_seen, registered) <= '{as_of}'"""
 
     def detail(name: str) -> str:
         return f"coalesce(p.{name}, s.{name})" if name in carried else f"p.{name}"
@@ -58,17 +57,18 @@ def identify_people(con: duckdb.DuckDBPyConnection, files: list[ReadFile], as_of
     )
     others = ", ".join(f"{detail(name)} AS {name}" for name in DETAILS if not name.startswith("birth"))
     # Someone known only from a later contact is sure to have one, so must not be in an earlier cohort.
-    others += ", NULL::DATE AS first_seen" if listed else ", p.first_seen"
+    others += f", {'NULL::DATE' if listed else 'least(first_seen, registered)'} AS first_seen"
     con.execute(f"""CREATE TABLE work_people AS
-        SELECT *, CASE WHEN born THEN (row_number() OVER (ORDER BY NOT born, patient_id) - 1)::INTEGER END
-            AS person
+        SELECT *, CASE WHEN born THEN (row_number() OVER () - 1)::INTEGER END AS person
         FROM (SELECT *, coalesce(birth_date <= '{as_of}', true) AS born FROM (
             SELECT patient_id, {others}, p.extra, {detail("death_date")}::DATE AS death_date,
                 coalesce({birth}, {mid_year}, {"s.age" if "age" in carried else "NULL"}) AS birth_date,
                 coalesce(p.opted_out OR {detail("opted_out")} {"OR s.opted_out" * ("opted_out" in carried)},
                     false)
                     AS opted_out
-            FROM work_patients p LEFT JOIN work_seen s USING (patient_id)))""")
+            FROM {everyone})
+            ORDER BY NOT born, patient_id);
+        DROP TABLE IF EXISTS work_patients""")
     for column in ("region", "ethnicity"):
         unify_case(con, "work_people", column)
     return clashes
@@ -139,5 +139,5 @@ def build_people(con: duckdb.DuckDBPyConnection, as_of: date) -> None:
         LEFT JOIN practices ON practices.id = r.practice
         WHERE born ORDER BY p.person;
         CREATE TABLE later_deaths AS SELECT person, death_date FROM work_people WHERE born
-            AND death_date > '{as_of}'
-        """)
+            AND death_date > '{as_of}';
+        DROP TABLE work_people""")

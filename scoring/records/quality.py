@@ -11,6 +11,10 @@ class Feed(BaseModel):
     rows: int
     declared: bool
 
+    @property
+    def days(self) -> int:
+        return (self.complete_to - self.first).days + 1
+
 
 class TableCount(BaseModel):
     """read = filtered + set_aside + later + not_attended + merged + kept."""

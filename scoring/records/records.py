@@ -9,14 +9,11 @@ import duckdb
 from scoring.reading.settings import Settings
 from scoring.records.quality import Feed, Quality
 
-TABLES = (
-    *("people", "registrations", "contacts", "diagnoses", "prescriptions", "procedures", "observations"),
-    *("practices", "hospitals", "transfers", "later_deaths"),
-)
+EVENT_TABLES = ("contacts", "diagnoses", "prescriptions", "procedures", "observations")
+TABLES = (*EVENT_TABLES, "people", "registrations", "practices", "hospitals", "transfers", "later_deaths")
 FEWEST_TO_JUDGE = 100
 
 
-# Events are stored in order of person, so a batch of people reads only its own rows.
 @dataclass(frozen=True)
 class Records:
     """`con` holds TABLES. Only `later_deaths` looks past `as_of`, and only to keep the dead off lists."""

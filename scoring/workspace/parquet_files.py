@@ -1,5 +1,7 @@
 """Writing a run's Parquet files, so that one patient's rows are quick to find."""
 
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +19,30 @@ NEVER_REPEATED = ("patient_id", "name", "record_number", "phone")
 
 
 def write_table(table: pa.Table, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    # The file may be a link to a published one, which must never change.
-    path.unlink(missing_ok=True)
-    pq.write_table(table, path, row_group_size=ROW_GROUP, **encodings(table.schema))
+    with appending(path) as append:
+        append(table)
 
 
-def encodings(schema: pa.Schema) -> dict[str, Any]:
+@contextmanager
+def appending(path: Path, row_group: int = ROW_GROUP) -> Iterator[Callable[[pa.Table], None]]:
+    """Gives a function that adds rows to a new file, which is made when it is first called."""
+    writers: list[pq.ParquetWriter] = []
+
+    def append(table: pa.Table) -> None:
+        if not writers:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            # The file may be a link to a published one, which must never change.
+            path.unlink(missing_ok=True)
+            writers.append(
+                stack.enter_context(pq.ParquetWriter(path, table.schema, **_encodings(table.schema)))
+            )
+        writers[0].write_table(table, row_group)
+
+    with ExitStack() as stack:
+        yield append
+
+
+def _encodings(schema: pa.Schema) -> dict[str, Any]:
     """Statistics and dictionaries are slow to write, so only the columns that gain by them get them."""
     repeating = [
         f"{field.name}.list.element" if field.type == pa.list_(pa.string()) else field.name

@@ -1,11 +1,12 @@
 import pytest
 
 from dashboard.access.clinical import filters_of
-from dashboard.patient_views.list_words import notices, patient_cautions
+from dashboard.patient_views.list_words import notices, patient_cautions, small_print
 from dashboard.patient_views.patient_words import data_flags, missing_note
+from scoring.workspace.manifest import LEFT_OUT
 from tests.dashboard.clinic import account, patients, publish
 
-STOPPED = "H has sent almost no ED visits since 2024-03-01, so risks there may be too low."
+STOPPED = "H has sent almost no ED visits since 2024-03-01, so the risk of anyone who has had them since may be too low."
 
 
 @pytest.fixture
@@ -20,6 +21,13 @@ def test_a_stopped_feed_leads_the_notices_and_follows_its_patients_to_their_page
     assert notices(manifest, entry) == [STOPPED, "Small sample."]
     assert patient_cautions(manifest, entry, {"practice": "A", "hospitals": ["H"]}) == [STOPPED]
     assert patient_cautions(manifest, entry, {"practice": "A", "hospitals": None}) == []
+
+
+def test_inputs_that_a_site_never_has_are_named_under_the_list_and_not_above_it(run):
+    entry = run.entry("risk").model_copy(deep=True)
+    entry.development.notices = [f"{LEFT_OUT}, as the tables lack smoking.", "Small sample."]
+    assert notices(run.manifest, entry) == ["Small sample."]
+    assert "the tables lack smoking" in small_print(run.manifest, entry)
 
 
 def test_a_row_flags_an_unknown_age_and_other_gaps_are_counted_once(run):

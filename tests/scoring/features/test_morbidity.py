@@ -146,8 +146,7 @@ def test_the_patient_page_tells_a_diagnosis_from_a_medicines_hint(tmp_path):
         ],
     )
     contacts, conditions, medicines = (
-        source.records.con.sql(sql).filter("person = 0").df()
-        for sql in patient_history(source.records.as_of).values()
+        source.records.con.sql(sql).df() for sql in patient_history(source.records.as_of, range(1)).values()
     )
     assert len(contacts) == 1
     assert sorted(conditions["label"]) == ["Diabetes (suggested by medicines)", "Heart failure"]

@@ -6,10 +6,11 @@ import sqlglot
 
 from scoring.features import source as source_module
 from scoring.features.catalogue import build_catalogue
+from scoring.features.lag import delays
 from scoring.features.outcomes import OUTCOMES, outcome_sql
 from scoring.features.query import date_sql, features_sql, look_backs, placeholders
 from scoring.features.vocabulary import read_slots
-from scoring.pipeline import model_scores
+from scoring.pipeline import earlier
 from scoring.simulation.simulate import simulate
 from scoring.workspace.run import live_run
 from tests.commands import listed, run
@@ -19,6 +20,7 @@ from tests.scoring.features.histories import INDEX
 def test_every_definition_carries_over_to_spark():
     catalogue = build_catalogue(read_slots(None), frozenset())
     values = placeholders(look_backs(INDEX, 24), range(10)) | {"catchment": "'North'"}
+    values |= delays(dict.fromkeys(["inpatient", "prescriptions"], INDEX))
     values |= dict.fromkeys(["first", "end"], date_sql(INDEX))
     values |= dict.fromkeys(["gp_tied", "hospital_tied", "has_catchment"], "TRUE")
     for sql in [features_sql(catalogue.values(), catalogue), *map(outcome_sql, OUTCOMES.values())]:
@@ -47,7 +49,7 @@ def test_scoring_on_spark_gives_duckdbs_model_figures_and_list(tmp_path, monkeyp
     # So short a run never repays the optimising compiler.
     monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
     monkeypatch.setattr(source_module, "PEOPLE_PER_QUERY", 1200)
-    monkeypatch.setattr(model_scores, "BACK_FILLED_MONTHS", 1)
+    monkeypatch.setattr(earlier, "BACK_FILLED_MONTHS", 1)
     tables, duck, spark = (tmp_path / name for name in ("tables", "duckdb", "spark"))
     simulate(tables, patients=2000, end=INDEX)
     (tables / "recipes").mkdir()

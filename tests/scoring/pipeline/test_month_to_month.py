@@ -182,16 +182,23 @@ def test_another_workspace_s_models_are_used_as_they_came(fitted, small_tables, 
     assert moved.entry(MODEL).development.design == "external"
 
 
-def test_a_lagging_feed_is_named_beside_the_list(workspace, altered):
+def test_a_lagging_feed_is_named_beside_the_list_and_lowers_no_count(workspace, altered):
     def lagging(name, frame):
         if name != "encounters":
             return frame
-        return frame[(frame.setting != "inpatient") | (pd.to_datetime(frame.start) < "2024-12-01")]
+        return frame[(frame.setting == "gp") | (pd.to_datetime(frame.start) < "2024-11-01")]
 
-    assert score(altered(lagging), workspace).code == 0
+    def admissions():
+        inputs = live_run(workspace).table(None, "inputs-1")
+        return inputs.emergency_admissions_12m.sum(), listed(workspace, MODEL, "all").risk.sum()
+
+    complete = admissions()
+    assert score(altered(lagging), workspace, MID).code == 0
     result = run("list", "--model", MODEL, "--cutoff", "top-5", workspace=workspace)
-    assert "almost no hospital stays since 2024-11" in result.err
+    assert "almost no hospital stays since 2024-10" in result.err
     assert {"missing_inputs", "unseen_unit"} <= set(result.table)
+    assert admissions() == pytest.approx(complete, rel=0.05)
+    assert result.table.reasons.str.contains(r"in the last year of records \(to \d+ Oct\)").any()
 
 
 def test_reviewed_patients_stand_beside_others_of_like_risk(workspace, small_tables):
