@@ -48,7 +48,8 @@ def text(node: Any, *path: str) -> str:
     if type(value) is not str:
         if type(value) is list:
             return text(value[0]) if value else ""
-        return "" if value is None or type(value) is dict else str(value)
+        # Some exporters write every number with a point: a rank of 1.0, or 0.0 repeats.
+        return "" if value is None or type(value) is dict else str(value).removesuffix(".0")
     if len(value) > MAX_FIELD_CHARACTERS:
         raise MalformedError(f"a field over the limit of {MAX_FIELD_CHARACTERS:,} characters")
     return value.strip() if value.isascii() else value.strip().encode(errors="replace").decode()

@@ -1,16 +1,20 @@
 """What one ADT message says, as a flat row of text."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 from scoring.convert import vocabulary
-from scoring.convert.hl7.fields import ABSENT, RECENT, Syntax, UnreadableError, split_fields
+from scoring.convert.hl7.fields import RECENT, Syntax, UnreadableError, split_segments
 
 DELETED = '""'  # HL7's way to withdraw a value; an empty field leaves it as it was.
 ITEM, PART = "\x1e", "\x1f"
 NATIONAL_TYPES = re.compile(r"SS|SSN|NH|NHS|NI|NHI|NN[A-Z]{0,3}|JHN")
 OTHER_TYPES = re.compile(rf"{NATIONAL_TYPES.pattern}|AN|VN|DL|PPN|MA|MC")
+ABSENT = [""]
+VISIT_FIELDS = itemgetter(19, 2, 4, 10, 14, 36, 44, 45)  # PV1's, for Event's `visit` to `discharged`.
 COMPLAINTS = ("8661-1", "11292-0", "10154-3")
 WITHDRAWN = ("D", "W")  # OBX-11: deleted, or posted to the wrong patient.
 AGES = ("21612-7", "30525-0")
@@ -39,8 +43,8 @@ class Event(NamedTuple):
     multiple_birth: str
     died: str
     dead: str
-    visit: str
     account: str
+    visit: str
     patient_class: str
     admission_type: str
     specialty: str
@@ -59,9 +63,9 @@ class Event(NamedTuple):
 
 def read_event(message: str) -> Event | None:
     """None for a message that is not ADT."""
-    syntax, segments = split_fields(message)
-    value = syntax.value
-    msh, evn = segments["MSH"][0], segments.get("EVN", ABSENT)[0]
+    syntax, segments = split_segments(message)
+    value, fields = syntax.value, syntax.fields
+    msh, evn = fields(segments["MSH"][0]), fields(segments.get("EVN", ABSENT)[0])
     if not (kind := value(msh[9]).upper()):
         raise UnreadableError("no message type in MSH-9")
     if not kind.startswith("ADT"):
@@ -69,57 +73,59 @@ def read_event(message: str) -> Event | None:
     trigger = (value(msh[9], 2) or value(evn[1]) or kind[4:7]).upper()
     if trigger == "A20":  # A bed's status: it has no patient.
         return None
-    pid, pv1 = segments.get("PID", ABSENT)[0], segments.get("PV1", ABSENT)[0]
+    patient = _patient(syntax, segments.get("PID", ABSENT)[0])
+    pv1 = fields(segments.get("PV1", ABSENT)[0])
+    seen = _observations(syntax, segments.get("OBX", ()))
+    return Event._make(
+        (
+            trigger,
+            value(msh[11]),
+            value(msh[4]) or value(msh[4], 2) or value(msh[3]),
+            value(evn[7]) or value(evn[7], 2) or seen.get("facility", ""),
+            seen.get("postcode", ""),
+            msh[7].partition(syntax.component)[0],
+            evn[2].partition(syntax.component)[0],
+            evn[6].partition(syntax.component)[0],
+            *patient,
+            *map(value, VISIT_FIELDS(pv1)),
+            seen.get("complaint", ""),
+            _words(syntax, fields(segments["PV2"][0])[3], "CE") if "PV2" in segments else "",
+            seen.get("age", ""),
+            seen.get("smoking", ""),
+            seen.get("bmi", ""),
+            _diagnoses(syntax, *segments["DG1"]) if "DG1" in segments else "",
+            _priors(syntax, segments["PID"], segments["MRG"])
+            if "MRG" in segments
+            else _link(syntax, segments["PID"]),
+        )
+    )
+
+
+# A visit's messages repeat most of their segments, so recent ones are not read again.
+@lru_cache(maxsize=RECENT)
+def _patient(syntax: Syntax, line: str) -> tuple[str, ...]:
+    """Event's fields from `record_number` to `account`."""
+    pid, value = syntax.fields(line), syntax.value
     record, authority, national = _identifiers(syntax, pid[3] or pid[2])
     if not record:
         raise UnreadableError("no record number in PID-3")
-    seen = _observations(syntax, segments["OBX"]) if "OBX" in segments else {}
-    family, given = _name(syntax, pid[5])
-    reason = segments["PV2"][0][3] if "PV2" in segments else ""
-    return Event(
-        trigger,
-        value(msh[11]),
-        value(msh[4]) or value(msh[4], 2) or value(msh[3]),
-        value(evn[7]) or value(evn[7], 2) or seen.get("facility", ""),
-        seen.get("postcode", ""),
-        msh[7].partition(syntax.component)[0],
-        evn[2].partition(syntax.component)[0],
-        evn[6].partition(syntax.component)[0],
+    return (
         record,
         authority,
         national or value(pid[19]),
-        family,
-        given,
+        *_name(syntax, pid[5]),
         value(pid[7]),
         value(pid[8]),
         DELETED if pid[11] == DELETED else value(pid[11], 5),
-        _phone(syntax, pid[13]) if pid[13] else "",
+        _phone(syntax, pid[13]),
         value(pid[10], 2) or value(pid[10]) or value(pid[22], 2) or value(pid[22]),
         value(pid[24]),
         value(pid[29]),
         value(pid[30]),
-        value(pv1[19]),
         value(pid[18]),
-        value(pv1[2]),
-        value(pv1[4]),
-        value(pv1[10]),
-        value(pv1[14]),
-        value(pv1[36]),
-        value(pv1[44]),
-        value(pv1[45]),
-        seen.get("complaint", ""),
-        _words(syntax, reason, "CE") if reason else "",
-        seen.get("age", ""),
-        seen.get("smoking", ""),
-        seen.get("bmi", ""),
-        _diagnoses(syntax, segments["DG1"]) if "DG1" in segments else "",
-        _priors(syntax, segments["PID"], segments["MRG"])
-        if "MRG" in segments
-        else _link(syntax, segments["PID"]),
     )
 
 
-@lru_cache(maxsize=RECENT)
 def _identifiers(syntax: Syntax, field: str) -> tuple[str, str, str]:
     """The record number, who assigned it, and the national number, wherever they stand in the list."""
     found: dict[str, tuple[str, str]] = {}
@@ -148,7 +154,6 @@ def _name(syntax: Syntax, field: str) -> tuple[str, str]:
     return (DELETED, DELETED) if field == DELETED else (syntax.value(field), syntax.value(field, 2))
 
 
-@lru_cache(maxsize=RECENT)
 def _phone(syntax: Syntax, field: str) -> str:
     for repetition in field.split(syntax.repetition):
         parts = syntax.components(repetition)
@@ -157,7 +162,6 @@ def _phone(syntax: Syntax, field: str) -> str:
     return ""
 
 
-@lru_cache(maxsize=RECENT)
 def _words(syntax: Syntax, field: str, value_type: str) -> str:
     """Of a coded value, the original text, else the description, else whatever stands for the code."""
     found = []
@@ -170,29 +174,36 @@ def _words(syntax: Syntax, field: str, value_type: str) -> str:
     return "; ".join(filter(None, found))
 
 
-def _observations(syntax: Syntax, segments: list[list[str]]) -> dict[str, str]:
+def _observations(syntax: Syntax, lines: Sequence[str]) -> dict[str, str]:
     seen: dict[str, str] = {}
-    for obx in segments:
-        code, field = obx[3].partition(syntax.component)[0].strip(), obx[5]
-        if not field or obx[11].strip() in WITHDRAWN:
-            continue
-        if code in COMPLAINTS:
-            words = _words(syntax, field, obx[2])
-            seen["complaint"] = f"{seen['complaint']}; {words}" if "complaint" in seen else words
-        elif code in AGES:
-            seen["age"] = _age(syntax.value(field), syntax.value(obx[6])) or seen.get("age", "")
-        elif code == vocabulary.SMOKING_LOINC:
-            seen["smoking"] = vocabulary.SMOKING.get(syntax.value(field), "")
-        elif code == vocabulary.BMI_LOINC:
-            seen["bmi"] = syntax.value(field)
-        elif code == "SS001":
-            seen["facility"] = syntax.value(field) or syntax.value(field, 2)
-        elif code == "SS002":
-            seen["postcode"] = syntax.value(field, 5)
+    for line in lines:
+        # An attached document must not be kept among the recent segments.
+        read = _observation if len(line) < 1000 else _observation.__wrapped__
+        name, found = read(syntax, line)
+        if found:
+            seen[name] = f"{seen[name]}; {found}" if name == "complaint" and name in seen else found
     return seen
 
 
 @lru_cache(maxsize=RECENT)
+def _observation(syntax: Syntax, line: str) -> tuple[str, str]:
+    obx = syntax.fields(line)
+    code, field = obx[3].partition(syntax.component)[0].strip(), obx[5]
+    if obx[11].strip() in WITHDRAWN:
+        return "", ""
+    if code in COMPLAINTS:
+        return "complaint", _words(syntax, field, obx[2])
+    if code in AGES:
+        return "age", _age(syntax.value(field), syntax.value(obx[6]))
+    if code == vocabulary.SMOKING_LOINC:
+        return "smoking", vocabulary.SMOKING.get(syntax.value(field), "")
+    if code == vocabulary.BMI_LOINC:
+        return "bmi", syntax.value(field)
+    if code == "SS001":
+        return "facility", syntax.value(field) or syntax.value(field, 2)
+    return "postcode", syntax.value(field, 5) if code == "SS002" else ""
+
+
 def _age(number: str, unit: str) -> str:
     if not re.fullmatch(r"\d{1,5}(\.\d*)?", number):
         return ""
@@ -200,10 +211,11 @@ def _age(number: str, unit: str) -> str:
     return f"{years:.4g}" if years <= 125 else ""
 
 
-def _diagnoses(syntax: Syntax, segments: list[list[str]]) -> str:
+@lru_cache(maxsize=RECENT)
+def _diagnoses(syntax: Syntax, *lines: str) -> str:
     """A code in a local system gives way to its alternate; with none, its system is given as "local"."""
     found = []
-    for dg1 in sorted(segments, key=lambda dg1: dg1[15].strip() not in ("1", "01")):
+    for dg1 in sorted(map(syntax.fields, lines), key=lambda dg1: dg1[15].strip() not in ("1", "01")):
         parts = syntax.components(dg1[3].partition(syntax.repetition)[0])
         code, named = parts[0], (parts[2] or dg1[2]).strip()
         system = vocabulary.diagnosis_system(named)
@@ -214,11 +226,11 @@ def _diagnoses(syntax: Syntax, segments: list[list[str]]) -> str:
     return ITEM.join(found)
 
 
-def _priors(syntax: Syntax, patients: list[list[str]], merges: list[list[str]]) -> str:
+def _priors(syntax: Syntax, patients: list[str], merges: list[str]) -> str:
     """A40 repeats PID and MRG together; A45 repeats MRG under one PID."""
     rows = []
-    for place, mrg in enumerate(merges):
-        pid = patients[min(place, len(patients) - 1)]
+    for place, mrg in enumerate(map(syntax.fields, merges)):
+        pid = syntax.fields(patients[min(place, len(patients) - 1)])
         # MRG-4 is a prior PID-2. Beside a PID-3 it is another kind of number, and may be a stranger's.
         now, before = (pid[3], mrg[1]) if pid[3] else (pid[2], mrg[1] or mrg[4])
         record, prior = _identifiers(syntax, now)[0], _identifiers(syntax, before)[0]
@@ -226,9 +238,9 @@ def _priors(syntax: Syntax, patients: list[list[str]], merges: list[list[str]]) 
     return ITEM.join(rows)
 
 
-def _link(syntax: Syntax, patients: list[list[str]]) -> str:
+def _link(syntax: Syntax, patients: list[str]) -> str:
     """A24 and A37 name two records by two PIDs. Another authority's number would be a stranger's here."""
     if len(patients) != 2:
         return ""
-    one, other = (_identifiers(syntax, pid[3] or pid[2]) for pid in patients)
+    one, other = (_identifiers(syntax, pid[3] or pid[2]) for pid in map(syntax.fields, patients))
     return PART.join((one[0], other[0], "", "")) if one[1] == other[1] else ""

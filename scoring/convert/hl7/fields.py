@@ -7,7 +7,6 @@ MAX_FIELD_CHARACTERS = 100_000
 WIDTHS = {"MSH": 12, "EVN": 8, "PID": 31, "PV1": 46, "PV2": 4, "OBX": 12, "DG1": 22, "MRG": 6}
 PADDING = [""] * max(WIDTHS.values())
 NINE_EMPTY = PADDING[:9]
-ABSENT = [PADDING]
 RECENT = 1024
 
 
@@ -34,6 +33,16 @@ class Syntax:
         }
         # Most fields are empty or were seen a moment ago.
         self.value = lru_cache(maxsize=RECENT)(self._value)
+
+    def fields(self, line: str) -> list[str]:
+        """Field n is at index n. All that WIDTHS allows for are there, even of an empty line."""
+        if not line:
+            return PADDING
+        width = WIDTHS[line[:3]]
+        fields = line.split(self.field, width)
+        if line.startswith("MSH"):
+            fields.insert(1, self.field)
+        return fields + PADDING[len(fields) : width] if len(fields) < width else fields
 
     def _value(self, field: str, component: int = 1) -> str:
         """A component of the first repetition, down to its first subcomponent."""
@@ -67,20 +76,14 @@ class Syntax:
 _syntax = lru_cache(maxsize=100)(Syntax)
 
 
-def split_fields(message: str) -> tuple[Syntax, dict[str, list[list[str]]]]:
-    """The segments in WIDTHS by name. Each is a list in which field n is at index n."""
+def split_segments(message: str) -> tuple[Syntax, dict[str, list[str]]]:
+    """Each segment's line, by its name."""
     if not message.startswith("MSH"):
         raise UnreadableError("segments with no MSH header")
     syntax = _syntax(message[3:9])
-    separator = syntax.field
-    segments: dict[str, list[list[str]]] = {}
-    for line in _segment_lines(message, separator):
-        if width := WIDTHS.get(name := line[:3]):
-            fields = line.split(separator, width)
-            if len(fields) < width:
-                fields += PADDING[len(fields) : width]
-            segments.setdefault(name, []).append(fields)
-    segments["MSH"][0].insert(1, separator)
+    segments: dict[str, list[str]] = {}
+    for line in _segment_lines(message, syntax.field):
+        segments.setdefault(line[:3], []).append(line)
     return syntax, segments
 
 

@@ -64,7 +64,7 @@ EXPORT = [
         "IMP",
         end="2020-01-09T09:00:00Z",
         classHistory=[{"class": {"code": "EMER"}, "period": {"end": "2020-01-05T14:00:00Z"}}],
-        diagnosis=[{"condition": {"reference": "Condition/main"}, "rank": 1}],
+        diagnosis=[{"condition": {"reference": "Condition/main"}, "rank": 1.0}],
         serviceProvider={"reference": "Organization/o"},
     ),
     *(encounter(status, status=status) for status in ("planned", "cancelled", "entered-in-error")),
