@@ -91,7 +91,7 @@ def open_record(viewer: Viewer, run: Run, patient_id: str) -> Record:
     return Record(run, patient, True, marked, reviewed["review"], events, latest.erasures)
 
 
-def read_ahead(viewer: Viewer, run: Run, patient_id: str, model_id: str) -> None:
+def read_ahead(viewer: Viewer, run: Run, patient_id: str, model_id: str) -> threading.Thread:
     """Fills the caches for the next patient while this one is being read. Nothing is shown, or recorded."""
 
     def read() -> None:
@@ -102,7 +102,9 @@ def read_ahead(viewer: Viewer, run: Run, patient_id: str, model_id: str) -> None
             )
             record.risks(), record.why_not_scored(), record.score(model_id)
 
-    threading.Timer(READ_AHEAD_AFTER_SECONDS, read).start()
+    reader = threading.Timer(READ_AHEAD_AFTER_SECONDS, read)
+    reader.start()
+    return reader
 
 
 def search(viewer: Viewer, run: Run, text: str) -> list[Row]:

@@ -1,4 +1,4 @@
-"""Sends a page to the browser in one go. Sent as it is made, it would be laid out again for every few parts."""
+"""Sends a page to the browser in one go. Sent as it is made, it is laid out again for every few parts."""
 
 import asyncio
 

@@ -163,13 +163,13 @@ def _matching(run: Run, query: ListQuery, overrides: Overrides, shortlist: bool)
 @lru_cache(maxsize=16)
 def _least_in_practice(run: Run, model_id: str, percent: float, erasures: int) -> str:
     """A table of the lowest risk that is in each practice's top `percent`, at each date."""
-    least = ", ".join(
-        f"coalesce(list_reverse_sort(list({p}risk))[ceil({percent} * count({p}risk) / 100)::INT], 2)"
-        for p in DATES
-    )
-    found = cursor().sql(f"SELECT coalesce(practice, ''), {least} FROM {joined(run, model_id)} GROUP BY 1")
+    least = ", ".join(f"-quantile_disc(-{prefix}risk, {percent} * 0.01)" for prefix in DATES)
+    sql = f"SELECT coalesce(practice, ''), {least} FROM {joined(run, model_id)}"
+    # A share of the practices at a time, as every risk in them is held in memory.
+    shares = (cursor().sql(f"{sql} WHERE hash(practice) % 3 = {share} GROUP BY 1") for share in range(3))
+    found = [row for share in shares for row in share.fetchall()]
     names = ["ranked_in", *(f"{prefix}least" for prefix in DATES)]
-    table = json.dumps([dict(zip(names, row, strict=True)) for row in found.fetchall()])
+    table = json.dumps([dict(zip(names, row, strict=True)) for row in found])
     kind = f"STRUCT(ranked_in VARCHAR, {', '.join(f'{name} DOUBLE' for name in names[1:])})[]"
     return f"(SELECT unnest(({literal(table)}::JSON)::{kind}, recursive := true))"
 

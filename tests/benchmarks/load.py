@@ -70,7 +70,7 @@ class Person:
         return page, [], page
 
     def _controls(self):
-        """Each control that redraws the page, set to one of its options. Of the filters, only the practice."""
+        """Each control outside a review, set to one of its options. Of the filters, only the practice."""
         pick, elements = self.random.choice, self.drawing.elements
         filters = ("choice-where.", "choice-region", "choice-specialty", "choice-hospital", "choice-gp")
         skipped = (*filters, "-review-", "-bulk-")

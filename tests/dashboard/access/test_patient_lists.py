@@ -78,6 +78,36 @@ def test_a_page_ranked_within_practices_holds_the_rows_of_the_whole_list(run):
     assert patient_lists.list_page(viewer, run, request, 1).rows == whole[20:40]
 
 
+def test_a_practices_top_five_percent_rounds_up_and_keeps_ties_together(tmp_path):
+    table = patients().drop(index=[f"A{number}" for number in range(22, 41)])
+    table.loc["B03", "risk"] = table.loc["B02", "risk"]
+    run = publish(tmp_path / "workspace", table)
+    found = listed(account(run.workspace, "gp", practices="AB"), run, "top-5", within_practice=True)
+    assert ids(found.rows) == ["A01", "A02", "B01", "B02", "B03"]
+
+
+@pytest.mark.parametrize("names_file", [True, False])
+def test_a_search_puts_an_exact_id_first_then_the_start_of_a_name(tmp_path, names_file):
+    table = patients().rename(index={"A09": "ann"})
+    names = {"A01": "Joanna Roe", "A02": "Zoë Annan", "A03": "Ann Lee", "B01": "Ann Other"}
+    table.loc[list(names), "name"] = list(names.values())
+    run = publish(tmp_path / "workspace", table)
+    if not names_file:
+        run.file("names.parquet").unlink()
+    gp = account(run.workspace, "gp", practices="A")
+    assert ids(patient_record.search(gp, run, "ann")) == ["ann", "A03", "A02", "A01"]
+    assert ids(patient_record.search(gp, run, "annan, zoe")) == ["A02"]
+    assert ids(patient_record.search(gp, run, "a40")) == ["A40"]
+
+
+def test_reading_ahead_is_no_look_at_a_patient_and_reads_nobody_elses(run, gp, monkeypatch):
+    read = []
+    monkeypatch.setattr(patient_record, "_score", lambda run, model, patient_id, _: read.append(patient_id))
+    for patient_id in ("A02", "B02"):
+        patient_record.read_ahead(gp, run, patient_id, "risk").join()
+    assert (read, audited(run.workspace)) == (["A02"], [])
+
+
 def test_pages_hold_everyone_once_and_a_page_past_the_end_is_the_last(run, gp):
     pages = [listed(gp, run, "all", page=page) for page in (0, 7)]
     assert ids(pages[0].rows + pages[1].rows) == list(patients().index[:40])
