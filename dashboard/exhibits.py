@@ -17,6 +17,8 @@ from dashboard.charts.exhibit import Exhibit, Headline, listing
 from dashboard.charts.funnel import funnel_plot
 
 DEMOGRAPHICS = ("age", "sex", "ethnicity", "deprivation")
+# The yield of a shorter list is mostly chance, so the cutoff explorer does not open on one.
+SHORTEST_TELLING_LIST = 30
 
 cached = lru_cache(maxsize=32)
 
@@ -64,7 +66,9 @@ def curves(results: Results, by: str, chosen: tuple[str, ...]) -> tuple[list[Exh
 @cached
 def tested_cutoffs(results: Results, by: str, group: str) -> tuple[dict[str, str], str]:
     table = performance.cutoffs(results, by)
-    return _offer(results, _share_shown(table[table["group"] == group]))
+    table = table[table["group"] == group]
+    telling = table.assign(ppv=table["ppv"].where(table["listed"] >= SHORTEST_TELLING_LIST))
+    return _offer(results, _share_shown(telling))
 
 
 @cached

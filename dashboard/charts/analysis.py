@@ -7,7 +7,7 @@ from dashboard.charts.exhibit import HIDDEN, UNDEFINED, Exhibit, Figure, written
 from scoring.workspace.analysis import Analysis, Cell, Chart
 
 MOST_ROWS = 60
-LONGEST_LABEL = 70
+LONGEST_LABEL = 56
 
 
 def study_analysis(analysis: Analysis) -> Exhibit:
@@ -65,11 +65,11 @@ def _figure(analysis: Analysis, cells: pd.DataFrame, table: dict[str, list[str]]
     if rows["value"].isna().all():
         return None
     scale = plots.axis(chart.value, _form(analysis, chart.value).replace(".1%", ".1~%"))
-    scale |= {"type": "log"} if chart.log_scale else {}
+    scale |= {"type": "log", "minorloglabels": "complete", "nticks": 8} if chart.log_scale else {}
     # Labels that are numbers, such as bands of risk, make a real axis on which marks can stand.
     if chart.kind == "lines" or (chart.kind == "bars" and chart.marks and rows["at"].notna().all()):
         return _along_an_axis(chart, rows, scale)
-    return _in_rows(chart, rows, scale)
+    return _in_rows(chart, rows[rows["value"].notna() | rows["hidden"]], scale)
 
 
 def _in_rows(chart: Chart, rows: pd.DataFrame, scale: plots.Part) -> Figure:

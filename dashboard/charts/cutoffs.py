@@ -7,6 +7,7 @@ import pandas as pd
 from dashboard.charts import plots
 from dashboard.charts.exhibit import HIDDEN, UNDEFINED, Exhibit, Headline, column, counts, derived, written
 from scoring.workspace.cutoffs import Cutoff
+from scoring.workspace.wording import percentage
 
 LAST_YEAR = "last-year"
 
@@ -28,7 +29,7 @@ def headline(row: pd.Series) -> Headline:
         (
             "List size",
             counts([row["listed"]])[0],
-            f"{written(row['share'], '.1%', 'Few')} of the people assessed",
+            f"{'Few' if isnan(row['share']) else percentage(row['share'])} of the people assessed",
         ),
         ("Went on to have it", written(row["ppv"], ".0%", missing), "Positive predictive value"),
         (

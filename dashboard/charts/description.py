@@ -46,7 +46,7 @@ def summary(entry: ModelEntry, method: str | None) -> Exhibit:
         if entry.has_outcomes
         else "It has no outcomes to test on.",
         "Deaths and leavers": development.leavers,
-        "Inputs these records lack": ", ".join(development.dropped_inputs),
+        "Inputs these records lack": "; ".join(development.dropped_inputs),
     }
     known = {name: text for name, text in facts.items() if text}
     return Exhibit("The model", entry.description, {"Item": list(known), "Detail": list(known.values())})

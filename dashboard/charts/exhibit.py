@@ -52,8 +52,7 @@ class Exhibit:
         rows = list(zip(*self.table.values(), strict=True))[part]
         if not rows:
             return ""
-        is_prose = [any(len(cell) > 26 for cell in cells) for cells in self.table.values()]
-        styles = [' class="words"' if prose else "" for prose in is_prose]
+        styles = [' class="words"' if any(map(_is_words, cells)) else "" for cells in self.table.values()]
         head = "".join(
             f'<th scope="col"{s}>{escape(n)}</th>' for n, s in zip(self.table, styles, strict=True)
         )
@@ -68,10 +67,15 @@ class Exhibit:
         )
 
 
+def _is_words(cell: str) -> bool:
+    return cell[:1].isalpha() and cell not in (HIDDEN, TOO_FEW)
+
+
 def _cell(text: str, style: str) -> str:
-    return (
-        f"<td{style}><i>{text}</i></td>" if text in (HIDDEN, TOO_FEW) else f"<td{style}>{escape(text)}</td>"
-    )
+    if text in (HIDDEN, TOO_FEW):
+        return f"<td{style}><i>{text}</i></td>"
+    # Where a figure must wrap, its interval stays in one piece.
+    return f"<td{style}>{escape(text) if style else escape(text).replace(' to ', '&nbsp;to&nbsp;')}</td>"
 
 
 def written(value: float, form: str, missing: str = UNDEFINED) -> str:

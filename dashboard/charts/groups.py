@@ -12,6 +12,7 @@ MOST_ROWS = 40
 
 def share_listed(groups: pd.DataFrame, cutoff: str, heading: str) -> Exhibit:
     """From today's scored people: columns name, scored, listed and share."""
+    groups = groups[groups["scored"] != 0]
     shown = groups.dropna(subset="share")
     table = {
         heading: list(groups["name"]),

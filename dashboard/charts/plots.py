@@ -78,8 +78,8 @@ def upright(at: float) -> Part:
 
 def figure(traces: list[Part], x: Part, y: Part, height: int = 330, **more: Any) -> Figure:
     has_legend = sum(each.get("showlegend", True) for each in traces) > 1
-    left = 24 + 7 * max(map(len, y["ticktext"]), default=0) if "ticktext" in y else 72
-    below = 60 if x.get("title", {}).get("text") else 30
+    left = 40 + 6 * max(map(len, y["ticktext"]), default=0) if "ticktext" in y else 72
+    below = 52 if x.get("title", {}).get("text") else 30
     layout = {
         "xaxis": x,
         "yaxis": y,
@@ -95,7 +95,9 @@ def figure(traces: list[Part], x: Part, y: Part, height: int = 330, **more: Any)
 
 def row_axis(names: Sequence[str], longest: int = 40) -> Part:
     """Rows are placed by number, so that two with one name, or with names like dates, stay as they are."""
-    text = [label(name if len(name) <= longest else f"{name[: longest - 1]}…") for name in names]
+    # Both ends are kept, as the bands of one input differ only in their last words.
+    head, tail = longest * 3 // 5, longest * 2 // 5
+    text = [label(name if len(name) <= longest else f"{name[:head]}…{name[-tail:]}") for name in names]
     ticks = {"tickmode": "array", "tickvals": list(range(len(names))), "ticktext": text}
     return axis("", range=[len(names) - 0.4, -0.6], showgrid=False) | ticks
 

@@ -34,7 +34,7 @@ def rows_read(tables: pd.DataFrame) -> Exhibit:
     table |= {title: counts(tables[fate]) for fate, title in FATES.items() if tables[fate].any()}
     reading = "Rows are merged when they repeat, or belong to one visit or stay."
     if rare := [title.lower() for title in FATES.values() if title not in table]:
-        reading += f" In every table, 7 or fewer were: {', '.join(rare)}."
+        reading += f" Not shown, as no table had more than 7: {', '.join(rare)}."
     return Exhibit("What became of the rows", reading, table)
 
 
@@ -105,9 +105,9 @@ def refused(reasons: dict[str, str]) -> Exhibit:
     reading = (
         "These tables could not support them." if reasons else "None: every model that was asked for ran."
     )
-    return Exhibit(
-        "Models that did not run", reading, {"Model": list(reasons), "Why": list(reasons.values())}
-    )
+    why = list(dict.fromkeys(reasons.values()))
+    models = [", ".join(model for model in reasons if reasons[model] == each) for each in why]
+    return Exhibit("Models that did not run", reading, {"Model": models, "Why": why})
 
 
 def activity(monthly: pd.DataFrame, stopped: list[str], heading: str) -> Exhibit:

@@ -82,15 +82,12 @@ def _fields(account: Viewer, key: str) -> Viewer:
     edited = Viewer(account.workspace, account.username, name.strip(), role, demo=account.demo)
     if role not in CLINICAL_ROLES:
         return edited
-    run = current_run()
     if st.checkbox("All patients, at every practice and hospital", account.all_patients, key=f"{key}-all"):
         edited = replace(edited, all_patients=True)
     elif role == "hospital":
-        known = run.manifest.hospitals if run else {}
-        edited = replace(edited, hospitals=_pick("Hospitals", known, account.hospitals, key))
+        edited = replace(edited, hospitals=_pick("hospitals", account.hospitals, key))
     else:
-        known = run.manifest.practices if run else {}
-        edited = replace(edited, practices=_pick("Practices", known, account.practices, key))
+        edited = replace(edited, practices=_pick("practices", account.practices, key))
     if role == "gp":
         usual_gp = st.text_input(
             "Name as usual GP in the records (optional)", account.usual_gp or "", key=f"{key}-gp"
@@ -99,15 +96,20 @@ def _fields(account: Viewer, key: str) -> Viewer:
     return edited
 
 
-def _pick(label: str, known: Mapping[str, Unit], granted: frozenset[str], key: str) -> frozenset[str]:
+def _pick(kind: str, granted: frozenset[str], key: str) -> frozenset[str]:
+    run = current_run()
+    known: Mapping[str, Unit] = getattr(run.manifest, kind) if run else {}
+    if run and not known and not granted:
+        st.caption(f"The records name no {kind}, so this account sees nobody without “All patients”.")
+        return granted
     names = {unit_id: f"{unit.name} ({unit_id})" for unit_id, unit in known.items() if unit.name != unit_id}
     picked = st.multiselect(
-        label,
+        kind.capitalize(),
         sorted(known.keys() | granted),
         sorted(granted),
         format_func=lambda unit_id: names.get(unit_id, unit_id),
         accept_new_options=not known,
-        key=f"{key}-{label}",
+        key=f"{key}-{kind}",
     )
     return frozenset(picked)
 

@@ -7,7 +7,7 @@ import streamlit as st
 from dashboard import exhibits
 from dashboard.access import performance, places
 from dashboard.access.analyses import has_analyses
-from dashboard.access.results import Results, notices
+from dashboard.access.results import Results
 from dashboard.charts.description import DESIGNS, LIMITS
 from dashboard.charts.plots import MOST_SERIES
 from dashboard.choices import choose
@@ -18,7 +18,7 @@ FIRST_OVERLAID = 5
 
 
 def show() -> None:
-    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+    with st.container(horizontal=True, vertical_alignment="bottom"):
         if not (results := showing.choose_model()):
             return
         entry = results.entry
@@ -31,9 +31,9 @@ def show() -> None:
         showing.show_note(f"{scored}{design}.")
     sections = _sections(results)
     section = showing.choose_section({key: title for key, (title, _) in sections.items()}, "section")
-    showing.show_notices(notices(results))
+    showing.show_model_notices(results)
     sections[section][1](results)
-    showing.show_rule(results)
+    showing.show_small_print(results)
 
 
 def _sections(results: Results) -> dict[str, tuple[str, Callable[[Results], None]]]:

@@ -8,7 +8,7 @@ import streamlit as st
 from dashboard import exhibits
 from dashboard.access import aggregates, performance, places
 from dashboard.access.published import published_run
-from dashboard.access.results import Results, notices
+from dashboard.access.results import Results
 from dashboard.charts.description import model_name
 from dashboard.charts.exhibit import RULE_NOTE
 from dashboard.choices import choose, pick
@@ -44,13 +44,11 @@ def show() -> None:
     }
     section = showing.choose_section(sections, "view")
     with controls:
-        choices, opening = exhibits.listed_cutoffs(results, by)
-        unused = section == "funnel"
-        cutoff = choose(
-            st.selectbox, "High risk means", choices, "cutoff", opening, width=170, disabled=unused
-        )
+        if section != "funnel":
+            choices, opening = exhibits.listed_cutoffs(results, by)
+            cutoff = choose(st.selectbox, "High risk means", choices, "cutoff", opening, width=140)
         export_menu(current_viewer(), "aggregates", {"model": results.model_id})
-    showing.show_notices(notices(results))
+    showing.show_model_notices(results)
     if by == "all":
         st.info("This data names no regions, practices or hospitals, so everyone is shown together.")
     if section == "funnel":
@@ -61,9 +59,7 @@ def show() -> None:
         showing.show_panels(*exhibits.side_by_side(results, by, region, cutoff))
     if by == "region":
         _offer_practices(views)
-    if tested and section != "trend":
-        showing.show_note(EXPECTED)
-    showing.show_rule(results)
+    showing.show_small_print(results, *[EXPECTED] * (tested and section != "trend"))
 
 
 @exporter("aggregates")

@@ -8,11 +8,12 @@ import streamlit as st
 
 from dashboard.access import aggregates
 from dashboard.access.clinical import Audience, opening_model
-from dashboard.access.results import Results
+from dashboard.access.results import Results, notices
 from dashboard.charts.description import model_name
 from dashboard.charts.exhibit import RULE_NOTE, Exhibit, Headline, headline_html
 from dashboard.choices import choose
 from dashboard.context import current_run, current_viewer
+from scoring.workspace.manifest import LEFT_OUT
 
 ROWS_A_PAGE = 30
 
@@ -29,7 +30,7 @@ def choose_model() -> Results | None:
     # A clinician comes here to ask how good their list is.
     audience: Audience = "hospital" if viewer.role == "hospital" else "gp"
     opening = opening_model(models, audience) if viewer.is_clinician else None
-    chosen = choose(st.selectbox, "Model", names, "model", opening or "", width=460)
+    chosen = choose(st.selectbox, "Model", names, "model", opening or "", width=430)
     return aggregates.results(viewer, run, chosen)
 
 
@@ -43,6 +44,10 @@ def choose_section(sections: Mapping[str, str], name: str) -> str:
 def show_notices(found: Sequence[str]) -> None:
     if found:
         st.html(f'<p class="notice" role="status">{"<br>".join(map(as_html, found))}</p>')
+
+
+def show_model_notices(results: Results) -> None:
+    show_notices([each for each in notices(results) if not each.startswith(LEFT_OUT)])
 
 
 def show_headline(figures: Headline) -> None:
@@ -67,13 +72,14 @@ def show_panels(parts: Sequence[Exhibit], together: Exhibit) -> None:
     _show_above_table(words, together)
 
 
-def show_note(text: str) -> None:
-    st.html(f'<p class="note">{as_html(text)}</p>')
+def show_note(*paragraphs: str) -> None:
+    st.html("".join(f'<p class="note">{as_html(each)}</p>' for each in paragraphs))
 
 
-def show_rule(results: Results) -> None:
-    if not results.rule.exact:
-        show_note(RULE_NOTE)
+def show_small_print(results: Results, *first: str) -> None:
+    left_out = [each for each in notices(results) if each.startswith(LEFT_OUT)]
+    if said := [*first, *left_out, *[RULE_NOTE] * (not results.rule.exact)]:
+        show_note(*said)
 
 
 def _words(exhibit: Exhibit) -> str:

@@ -4,7 +4,7 @@ from dashboard.access.patient_lists import ListRequest, PatientList
 from dashboard.charts.exhibit import listing
 from dashboard.patient_views.patient_words import day, hospital_name, practice_name
 from scoring.workspace.lists import ListQuery
-from scoring.workspace.manifest import Manifest, ModelEntry
+from scoring.workspace.manifest import LEFT_OUT, Manifest, ModelEntry
 from scoring.workspace.run import Row
 from scoring.workspace.views import VIEWS
 
@@ -89,7 +89,8 @@ def patient_cautions(manifest: Manifest, entry: ModelEntry, patient: Row) -> lis
 def notices(manifest: Manifest, entry: ModelEntry) -> list[str]:
     """A stopped feed comes first."""
     of_the_records = manifest.notices if entry.origin == "records" else []
-    return list(dict.fromkeys([*of_the_records, *entry.notices, *entry.development.notices]))
+    found = dict.fromkeys([*of_the_records, *entry.notices, *entry.development.notices])
+    return [each for each in found if not each.startswith(LEFT_OUT)]
 
 
 def small_print(manifest: Manifest, entry: ModelEntry) -> str:
@@ -97,6 +98,7 @@ def small_print(manifest: Manifest, entry: ModelEntry) -> str:
     sentences = (
         complete and f"{complete[0].upper()}{complete[1:]}.",
         entry.population and f"Scored: {entry.population.rstrip('.')}.",
+        *(each for each in entry.development.notices if each.startswith(LEFT_OUT)),
         "These scores were computed elsewhere, so Riskboard cannot say what raises them."
         if entry.origin == "scores"
         else "Reasons are associations in the records, not causes.",

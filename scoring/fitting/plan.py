@@ -11,6 +11,7 @@ from scoring.fitting import history
 from scoring.fitting.recipe import Recipe
 from scoring.fitting.results import CannotFit
 from scoring.models.spec import Spec
+from scoring.workspace.manifest import LEFT_OUT
 
 MONTHS_BETWEEN_PERIODS = 12
 MOST_LABELS_PER_FAMILY = 6
@@ -181,7 +182,7 @@ def _dropped_notices(source: FeatureSource, dropped: list[str], index: date) -> 
     reasons = [f"the tables lack {history.in_words(lacking)}"] if lacking else []
     others = {history.why_unavailable(source, name, index) for name in dropped if not source.lacking(name)}
     reasons += sorted(filter(None, others))
-    return [f"Some inputs were left out, as {'; '.join(reasons)}."] if dropped else []
+    return [f"{LEFT_OUT}, as {'; '.join(reasons)}."] if dropped else []
 
 
 def _labels(source: FeatureSource, names: Iterable[str]) -> list[str]:

@@ -65,3 +65,15 @@ class Keyboard(Mouse):
         if option.get_attribute("data-focused") is None:
             self.page.keyboard.press("ArrowDown")
         self.page.keyboard.press("Enter")
+
+
+def every_section(page):
+    """Yields once the page is drawn, and again after opening each of its other sections."""
+    settle(page)
+    yield
+    for section in page.get_by_role("radiogroup", name="Section").get_by_role("radio").all()[1:]:
+        before = page.get_by_test_id("stMain").inner_text()
+        section.click()
+        expect(page.get_by_test_id("stMain")).not_to_have_text(before, use_inner_text=True)
+        settle(page)
+        yield

@@ -1,4 +1,4 @@
-"""axe on every page of every role, and the clinicians' pages on paper and at tablet width."""
+"""axe on every section of every page, and the clinicians' pages on paper and at tablet width."""
 
 import re
 
@@ -8,12 +8,13 @@ from playwright.sync_api import expect
 
 from dashboard.access.patient_lists import ListRequest, list_page
 from dashboard.access.worklist import save_review
-from dashboard.navigation import MENUS, PAGES
+from dashboard.navigation import PAGES
 from dashboard.reviews.state import Change
+from dashboard.viewer import CLINICAL_ROLES
 from scoring.workspace.cutoffs import Cutoff
 from scoring.workspace.lists import ListQuery
 from scoring.workspace.run import live_run
-from tests.browser.hands import Mouse
+from tests.browser.hands import Mouse, every_section
 from tests.browser.harness import settle
 from tests.dashboard.clinic import TODAY
 
@@ -51,20 +52,24 @@ def serious_faults(page):
     ]
 
 
-@pytest.mark.parametrize("role", MENUS)
-def test_axe_finds_nothing_serious_on_any_page(server, visit, role):
-    # Most pages belong to several roles, and so are seen in both themes.
-    scheme = "dark" if role in ("hospital", "manager") else "light"
-    page = visit(
-        server,
-        server.account(role, all_patients=role in ("gp", "hospital", "coordinator")),
-        color_scheme=scheme,
-    )
+@pytest.mark.parametrize(
+    ("role", "scheme", "paths"),
+    [
+        ("gp", "light", ["lists", "patient", "reviews"]),
+        ("hospital", "dark", ["lists", "patient", "reviews"]),
+        ("coordinator", "light", ["reviews", "regions"]),
+        ("manager", "dark", ["performance"]),
+        ("analyst", "light", ["quality"]),
+        ("admin", "light", ["accounts", "audit"]),
+    ],
+)
+def test_axe_finds_nothing_serious_in_any_section_of_any_page(server, visit, role, scheme, paths):
+    page = visit(server, server.account(role, all_patients=role in CLINICAL_ROLES), color_scheme=scheme)
     faults = []
-    for path in MENUS[role]:
+    for path in paths:
         Mouse(page).go_to(PAGES[path].title)
-        settle(page)
-        faults += serious_faults(page)
+        for _ in every_section(page):
+            faults += serious_faults(page)
     assert faults == []
 
 

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from dashboard.markdown import escape
 from dashboard.navigation import MENUS, PAGES
+from tests.browser.hands import Mouse, every_section
 from tests.browser.harness import settle
 from tests.browser.hostile import HOSTILE
 from tests.browser.stream import draw_as
@@ -28,17 +29,12 @@ def check(page):
 
 
 def check_every_section(page):
-    check(page)
-    sections = page.get_by_test_id("stButtonGroup").first.get_by_role("radio")
-    for section in sections.all():
-        section.click()
-        expect(section).to_be_checked()
+    for _ in every_section(page):
         check(page)
 
 
 def open_page(page, title):
-    page.get_by_role("link", name=title, exact=True).click()
-    expect(page).to_have_title(f"{title} · Riskboard")
+    Mouse(page).go_to(title)
     settle(page)
 
 

@@ -56,3 +56,13 @@ def test_a_managers_month_on_two_runs(tmp_path, start_server, visit, use):
     go("radio", "Deprivation", "Statistics by deprivation")
     go("radio", "Other models", "Ranks reliably better than: Last year's value alone.")
     assert "Traceback" not in server.log()
+
+
+def test_a_table_of_many_practices_is_paged(tmp_path, start_server, visit):
+    table = scores()
+    table["practice"] = [f"P{number % 45:02}" for number in range(len(table))]
+    server = start_server(publish(tmp_path, table).workspace)
+    page = visit(server, server.account("manager"), "/?places=practice")
+    expect(page.get_by_role("rowheader")).to_have_count(30)
+    page.get_by_role("button", name="Next page").click()
+    expect(page.get_by_role("rowheader")).to_have_text([f"P{number}" for number in range(30, 45)])

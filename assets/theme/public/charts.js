@@ -3,7 +3,7 @@
 (() => {
   const CONFIG = { displayModeBar: false, responsive: true, doubleClick: false, showTips: false };
   const CLEAR = "rgba(0, 0, 0, 0)";
-  const GRID = "rgba(138, 143, 152, 0.25)";
+  const AXIS = { gridcolor: "rgba(138, 143, 152, 0.25)", ticklabelstandoff: 4, title: { font: { size: 13 } } };
   const READING_MS = 3000;
   const { plotly } = document.currentScript.dataset;
   const drawn = new Set();
@@ -22,8 +22,8 @@
     const template = {
       layout: {
         font: { color, family: fontFamily, size: 13 },
-        xaxis: { gridcolor: GRID, showgrid: false },
-        yaxis: { gridcolor: GRID, ticklabelstandoff: 6 },
+        xaxis: { ...AXIS, showgrid: false },
+        yaxis: AXIS,
         paper_bgcolor: CLEAR,
         plot_bgcolor: CLEAR,
       },

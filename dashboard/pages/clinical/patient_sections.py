@@ -18,9 +18,9 @@ def show_sections(record: Record, models: Mapping[str, ModelEntry], model_id: st
     explained = bool(entry and entry.origin != "scores")
     section = _choose_section(has_history=manifest.from_records, has_inputs=explained)
     if section == "history":
+        show_exhibit(timeline(record.history("contacts"), manifest))
         conditions, medicines = record.history("conditions"), record.history("medicines")
         draw("conditions", conditions=conditions, medicines=medicines, provides=manifest.provides)
-        show_exhibit(timeline(record.history("contacts"), manifest))
         return
     score = record.score(entry.id) if entry else None
     why_not = record.why_not_scored() if len(record.risks()) < len(models) else {}
