@@ -28,5 +28,8 @@ class FeatureCache:
             self._builds.popitem(last=False)
         return pd.DataFrame({name: columns[name] for name in names}, index=people, copy=True)
 
+    def clear(self) -> None:
+        self._builds.clear()
+
     def _bytes(self) -> int:
         return sum(column.nbytes for _, columns in self._builds.values() for column in columns.values())

@@ -81,7 +81,7 @@ class FeatureSource:
             **delays(lagging),
         }
         self._everyone = range(len(records.con.table("people")))
-        self._cache = FeatureCache()
+        self.cache = FeatureCache()
         for name, table in vocabulary.tables.items():
             self._store(name, table)
         self.spark = _spark_engine(records, vocabulary.tables) if engine == "spark" else None
@@ -117,7 +117,7 @@ class FeatureSource:
         """One row for each person alive on the index date, in order."""
         chosen = self._everyone if people is None else self._everyone[people.start : people.stop]
         dates = look_backs(index, history_months)
-        return self._cache.frame(
+        return self.cache.frame(
             (index, chosen, history_months),
             self.expand(names),
             lambda missing: to_columns(self._build(missing, dates, chosen), self._defined(missing)),
@@ -167,7 +167,7 @@ class FeatureSource:
             frame = self._follow(name, placeholders(look_backs(index, 0), self._everyone), index, end)
             return frame.index, {column: frame[column].to_numpy() for column in frame}
 
-        return self._cache.frame((name, index, end), OUTCOME_COLUMNS, follow)
+        return self.cache.frame((name, index, end), OUTCOME_COLUMNS, follow)
 
     def outcome_at(self, name: str, entries: pd.DataFrame, end: date) -> pd.DataFrame:
         first = pd.to_datetime(entries["index_date"]).min().date() if len(entries) else end

@@ -4,17 +4,18 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from scoring.models.model import Model
 from scoring.models.predict import explain, predict
 from scoring.pipeline.trend import material_change
 from scoring.workspace.manifest import InputInfo
-from scoring.workspace.reasons import NOT_ABOUT_THE_PATIENT, phrases_for
+from scoring.workspace.reasons import NOT_ABOUT_THE_PATIENT, Phrases
 
 
 def changes_and_causes(
     model: Model, now: pd.DataFrame, before: pd.DataFrame, wording: Mapping[str, InputInfo]
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, pa.Array]:
     """For the same patients at two dates: 1, -1 or 0, and the cause in words.
 
     A birthday or a move is no change in health, so both dates get today's age and practice.
@@ -29,10 +30,10 @@ def changes_and_causes(
         # An interaction also moves the share of an input whose value stayed the same.
         pull[_same(now[name], before[name]), position] = -np.inf
     chosen = np.where(change != 0, pull.argmax(axis=1), -1)
-    return change, phrases_for(now, names, chosen, wording)
+    phrases = Phrases(now, wording)
+    return change, phrases.words(phrases.numbers(names, chosen))
 
 
 def _same(now: pd.Series, before: pd.Series) -> np.ndarray:
-    if not pd.api.types.is_numeric_dtype(now):
-        now, before = now.astype(object), before.astype(object)
-    return (now.to_numpy() == before.to_numpy()) | (now.isna() & before.isna()).to_numpy()
+    one, other = np.asarray(now), np.asarray(before)
+    return (one == other) | (pd.isna(one) & pd.isna(other))

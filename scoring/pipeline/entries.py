@@ -78,7 +78,6 @@ def add_supplied(draft: Run, live: Run) -> None:
         if entry.origin == "records":
             continue
         for path in (live.folder / "models" / entry.id).iterdir():
-            if path.stem != "shortlist":
-                carry_over(path, draft.file(path.name, entry.id))
+            carry_over(path, draft.file(path.name, entry.id))
         draft.manifest.models[entry.id] = entry.model_copy(deep=True)
         draft.manifest.file_hashes[f"model {entry.id}"] = live.manifest.file_hashes[f"model {entry.id}"]

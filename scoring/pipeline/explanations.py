@@ -61,15 +61,15 @@ def _explain_batch(
     for (entry, model), notable, its_persons, before, sampled, watched in models:
         part = in_batch(its_persons)
         rows = persons.searchsorted(its_persons[part])
-        change, causes = notable.change[part].copy(), np.full(len(rows), None)
-        if len(moved := np.flatnonzero(change)) and before:
-            change[moved], causes[moved] = changes_and_causes(
+        change, causes = notable.change[part].copy(), pa.array([], pa.string())
+        if len(moved := np.flatnonzero(change)):
+            change[moved], causes = changes_and_causes(
                 model, today.take(rows[moved]), inputs_in(before).take(rows[moved]), wording
             )
         listed = shortlisted(notable.high[part], change)
-        reasons = top_reasons(model, today.take(rows[listed]), wording, entry.shown) if len(listed) else []
+        reasons = top_reasons(model, today.take(rows[listed]), wording, entry.shown)
         sample = today[watched].take(persons.searchsorted(sampled[in_batch(sampled)]))
-        results.append((in_words(change, causes, listed, reasons), sample))
+        results.append((in_words(change, causes.drop_null(), listed, reasons), sample))
     return results
 
 

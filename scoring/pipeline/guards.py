@@ -51,10 +51,11 @@ def _changed_people(records: Records, live: Run) -> Iterator[str]:
     earlier = f"(FROM {live.source('patients')} WHERE in_records)"
     both = f"{earlier} AS before FULL JOIN people AS now USING (patient_id)"
     gone = "before.in_records AND before.status IS NULL AND now.person IS NULL"
+    age_then = f"(DATE '{live.manifest.as_of}' - now.birth_date) / 365.25"
     [(known, lost, added, changed)] = records.con.sql(
         f"SELECT count(before.in_records), count(*) FILTER ({gone}), "
         "count(*) FILTER (before.in_records IS NULL), "
-        "count(*) FILTER (before.sex <> now.sex OR abs(before.birth_date - now.birth_date) > 2 * 366) "
+        f"count(*) FILTER (before.sex <> now.sex OR abs({age_then} - before.age - 0.5) > 2.5) "
         f"FROM {both}"
     ).fetchall()
     years = max(1, (records.as_of - live.manifest.as_of).days / 365)

@@ -31,6 +31,7 @@ def known_patients(people: People, live: Run | None) -> pa.Table:
     value |= {
         "status": "CASE WHEN coalesce(people.death_date, later.death_date) NOT NULL THEN 'died' "
         "WHEN opted_out THEN 'opted_out' END",
+        "birth_date": "CASE WHEN birth_date_given THEN birth_date END",
         "in_records": "true",
         "registered": "coalesce(today.registered, false)",
         "seen_in_hospital": "hospitals NOT NULL",

@@ -41,6 +41,12 @@ class People:
             self._tested = predictions.index, patient_ids, self._grouped(predictions, index)
         return self._tested[1:]
 
+    def done_fitting(self) -> None:
+        """Frees what only the fits needed."""
+        self._tested = None
+        self._hospitals.clear()
+        self.source.cache.clear()
+
     def _grouped(self, by_person: pd.DataFrame, index: date) -> list[Grouping]:
         hospitals = self.seen_at(index, by_person.index.to_numpy())["hospitals"]
         columns = dict(by_person.items()) | {"hospitals": pd.arrays.ArrowExtensionArray(hospitals)}
@@ -50,7 +56,9 @@ class People:
     def summary(self) -> pd.DataFrame:
         source = self.source
         names = source.expand(["summary", "demographics", "practice", "region"])
-        return source.features(source.records.as_of, [name for name in names if not source.lacking(name)])
+        summary = source.features(source.records.as_of, [name for name in names if not source.lacking(name)])
+        source.cache.clear()
+        return summary
 
     @cached_property
     def groups(self) -> list[Grouping]:

@@ -97,6 +97,7 @@ def _gather_models(
                 manifest.refused[recipe.id] = result.reason
                 if result.counts:
                     manifest.too_few_events[recipe.id] = result.counts
+    people.done_fitting()
     if not scorers:
         reasons = "".join(f"\n  {model_id}: {reason}" for model_id, reason in manifest.refused.items())
         raise InputError(f"These tables support no model.{reasons}")

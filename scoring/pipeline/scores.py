@@ -56,22 +56,23 @@ def shortlisted(high: np.ndarray, change: np.ndarray) -> np.ndarray:
     return np.flatnonzero(high | (change > 0))
 
 
-def in_words(
-    change: np.ndarray, causes: np.ndarray, listed: np.ndarray, reasons: list[list[str]]
-) -> pa.Table:
-    """For some notable rows. `reasons` is for those of them that are `listed`."""
+def in_words(change: np.ndarray, causes: pa.Array, listed: np.ndarray, reasons: pa.Array) -> pa.Table:
+    """For some notable rows. `causes` is for those that changed, and `reasons` for those `listed`."""
     return pa.table(
         {
             "change": pa.array(["falling", None, "rising"]).take(change + 1),
-            "cause": pa.array(causes, pa.string()),
-            "reasons": pa.array(reasons, pa.list_(pa.string())).take(_positions(listed, len(change))),
+            "cause": causes.take(_positions(np.flatnonzero(change), len(change))),
+            "reasons": reasons.take(_positions(listed, len(change))),
         }
     )
 
 
 def write_scores(draft: Run, model_id: str, figures: pa.Table, notable: Notable, words: pa.Table) -> None:
+    """Also the shortlist's rows, to which `write_directory` adds the patients' details."""
     for_everyone = words.take(_positions(notable.rows, len(figures)))
     write_table(beside(figures, for_everyone), draft.file("scores.parquet", model_id))
+    shortlist = beside(figures.take(notable.rows), words).filter(words["reasons"].is_valid())
+    write_table(shortlist, draft.file("shortlist.parquet", model_id))
 
 
 def _positions(rows: np.ndarray, length: int) -> pa.Array:

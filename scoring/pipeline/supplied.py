@@ -32,6 +32,7 @@ from scoring.workspace.status import erased_among
 from scoring.workspace.upkeep import draft_from
 
 NOT_INPUTS = ("patient_id", "risk", "outcome", "name", "practice", "region", "hospital")
+NO_REASONS = pa.scalar([], pa.list_(pa.string()))
 SUPPLIED = (
     "The risks and outcomes are as supplied. These figures are fair only if each risk was made without that "
     "patient's outcome."
@@ -125,8 +126,10 @@ def publish_supplied(
     figures, notable = ranked(entry, patient_ids, risks, missing, past)
     listed = shortlisted(notable.high, notable.change)
     shortlist = table.take(notable.rows[listed])
-    reasons = top_reasons(model, shortlist, entry.own_inputs) if model else [[]] * len(shortlist)
-    causes = np.array([None, "The supplied score changed"])[abs(notable.change)]
+    reasons = (
+        top_reasons(model, shortlist, entry.own_inputs) if model else pa.repeat(NO_REASONS, len(shortlist))
+    )
+    causes = pa.repeat("The supplied score changed", np.count_nonzero(notable.change))
     write_scores(draft, entry.id, figures, notable, in_words(notable.change, causes, listed, reasons))
     write_population(draft, entry, figures, list(groupings(table)), previous)
     inputs = pa.Table.from_pandas(table[entry.inputs], preserve_index=False)

@@ -63,6 +63,7 @@ def identify_people(con: duckdb.DuckDBPyConnection, files: list[ReadFile], as_of
         FROM (SELECT *, coalesce(birth_date <= '{as_of}', true) AS born FROM (
             SELECT patient_id, {others}, p.extra, {detail("death_date")}::DATE AS death_date,
                 coalesce({birth}, {mid_year}, {"s.age" if "age" in carried else "NULL"}) AS birth_date,
+                {birth} IS NOT NULL AS birth_date_given,
                 coalesce(p.opted_out OR {detail("opted_out")} {"OR s.opted_out" * ("opted_out" in carried)},
                     false)
                     AS opted_out
@@ -128,9 +129,9 @@ def build_registrations(con: duckdb.DuckDBPyConnection, given: bool, as_of: date
 
 def build_people(con: duckdb.DuckDBPyConnection, as_of: date) -> None:
     con.execute(f"""CREATE TABLE people AS
-        SELECT p.person, patient_id, p.name, record_number, phone, birth_date, sex::VARCHAR AS sex,
-            r.practice,
-            usual_gp, coalesce(p.region, practices.region) AS region, postcode,
+        SELECT p.person, patient_id, p.name, record_number, phone, birth_date, birth_date_given,
+            sex::VARCHAR AS sex, r.practice, usual_gp,
+            coalesce(p.region, practices.region) AS region, postcode,
                 deprivation::TINYINT AS deprivation,
             ethnicity, if(death_date <= '{as_of}', death_date, NULL) AS death_date, opted_out, first_seen,
             map_from_entries(list_filter(coalesce(extra, []), lambda entry: entry.value IS NOT NULL)) AS extra

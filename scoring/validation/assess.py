@@ -10,7 +10,6 @@ from scoring.validation.alike import Packed, batches, pack
 from scoring.validation.follow_up import FollowUp, concordance, follow_up, numbers
 from scoring.validation.group_figures import Columns, group_figures
 from scoring.validation.groups import UNITS, Grouping, groupings
-from scoring.validation.ranks import ranked
 from scoring.validation.segments import Segments, ratio
 from scoring.validation.yields import (
     CUTOFFS,
@@ -21,6 +20,7 @@ from scoring.validation.yields import (
     threshold_yields,
     with_last_year,
 )
+from scoring.workspace.ranks import ranked
 
 GROUP_COLUMNS = [
     *("by", "group", "n", "events", "auc", "auc_low", "auc_high", "brier", "observed_expected"),

@@ -7,9 +7,9 @@ import pandas as pd
 
 from scoring.validation.follow_up import FollowUp
 from scoring.validation.group_figures import Columns
-from scoring.validation.ranks import ranked
 from scoring.validation.segments import Segments
 from scoring.workspace.cutoffs import Cutoff
+from scoring.workspace.ranks import ranked
 
 CUTOFFS = [
     *(Cutoff("top", percent) for percent in (0.5, 1, 2, 3, 5, 10, 15, 20, 30, 50)),

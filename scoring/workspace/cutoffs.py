@@ -62,8 +62,14 @@ def percent_ahead(risk: "np.ndarray") -> "np.ndarray":
     """
     import numpy as np
 
-    known = np.flatnonzero(~np.isnan(risk))
-    _, position, ties = np.unique(risk[known], return_inverse=True, return_counts=True)
-    ahead = np.full(len(risk), np.nan)
-    ahead[known] = (100.0 * (len(known) - np.cumsum(ties)) / max(len(known), 1))[position]
-    return ahead
+    from scoring.workspace.ranks import ranked
+
+    known = ~np.isnan(risk)
+    if not known.all() or not len(risk):
+        ahead = np.full(len(risk), np.nan)
+        if known.any():
+            ahead[known] = percent_ahead(risk[known])
+        return ahead
+    ranks = ranked(np.asarray(risk, float))
+    ties = ranks.people()
+    return (100.0 * (ties.cumsum() - ties) / len(risk)).take(ranks.rank)

@@ -53,23 +53,19 @@ def _in_order(patients: pa.Table) -> pa.Table:
 
 
 def _write_shortlists(draft: Run, patients: pa.Table) -> None:
-    """The models' shortlists overlap, so their patients are picked out of the whole file just once."""
-
-    def shortlisted(model_id: str) -> pa.Table:
-        path = draft.file("scores.parquet", model_id)
-        return pq.read_table(path, filters=pc.field("reasons").is_valid(), partitioning=None)
-
-    shortlists = {model_id: shortlisted(model_id) for model_id in draft.manifest.models}
-    ids = pa.concat_arrays([each["patient_id"].combine_chunks() for each in shortlists.values()])
+    """Gives each its patients' details afresh. They overlap, so those are picked out just once."""
+    paths = {model_id: draft.file("shortlist.parquet", model_id) for model_id in draft.manifest.models}
+    ids = pq.read_table(list(paths.values()), columns=["patient_id"], partitioning=None)["patient_id"]
     listed = patients.filter(pc.is_in(patients["patient_id"], ids)).combine_chunks()
 
     def write(model_id: str) -> None:
-        scores = shortlists.pop(model_id).sort_by([("risk", "descending"), ("patient_id", "ascending")])
+        own_columns = pq.read_schema(draft.file("scores.parquet", model_id)).names
+        scores = pq.read_table(paths[model_id], columns=own_columns, partitioning=None).combine_chunks()
+        scores = scores.sort_by([("risk", "descending"), ("patient_id", "ascending")])
         rows = pc.index_in(scores["patient_id"], listed["patient_id"])
-        details = listed.drop_columns("patient_id").take(rows)
-        write_table(beside(scores, details), draft.file("shortlist.parquet", model_id))
+        write_table(beside(scores, listed.drop_columns("patient_id").take(rows)), paths[model_id])
 
-    list(in_parallel(write, list(shortlists)))
+    list(in_parallel(write, paths))
 
 
 def _with_supplied(connection: duckdb.DuckDBPyConnection, draft: Run, known: pa.Table | None) -> pa.Table:

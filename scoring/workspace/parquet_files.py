@@ -43,13 +43,19 @@ def appending(path: Path, row_group: int = ROW_GROUP) -> Iterator[Callable[[pa.T
 
 
 def _encodings(schema: pa.Schema) -> dict[str, Any]:
-    """Statistics and dictionaries are slow to write, so only the columns that gain by them get them."""
-    repeating = [
-        f"{field.name}.list.element" if field.type == pa.list_(pa.string()) else field.name
+    """Statistics, dictionaries and compression take time, so only the columns that gain by them get them."""
+    leaves = {
+        f"{field.name}.list.element" if pa.types.is_list(field.type) else field.name: (
+            field.type.value_type if pa.types.is_list(field.type) else field.type
+        )
         for field in schema
-        if field.name not in NEVER_REPEATED and field.type != pa.float64()
-    ]
-    return {"write_statistics": [name for name in KEYS if name in schema.names], "use_dictionary": repeating}
+    }
+    unrounded = {name for name, kind in leaves.items() if kind == pa.float64() or name.startswith("trend.")}
+    return {
+        "write_statistics": [name for name in KEYS if name in leaves],
+        "use_dictionary": [name for name in leaves if name not in unrounded and name not in NEVER_REPEATED],
+        "compression": {name: "snappy" for name in leaves if name not in unrounded},
+    }
 
 
 def beside(left: pa.Table, right: pa.Table) -> pa.Table:

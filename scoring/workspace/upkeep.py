@@ -13,7 +13,7 @@ from scoring.workspace.publish import carry_over, publish, writing
 from scoring.workspace.run import LIVE_POINTER, Run, all_runs, cursor, lineage, require_live_run
 
 # Written afresh for every run, by `write_directory` and `publish`.
-DERIVED = {"manifest.json", "patients.parquet", "names.parquet", "shortlist.parquet"}
+DERIVED = {"manifest.json", "patients.parquet", "names.parquet"}
 # Trends and monitoring need none of these.
 BULKY = {
     *("patients", "names", "inputs", "contacts", "conditions", "medicines"),

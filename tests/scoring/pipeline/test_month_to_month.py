@@ -236,3 +236,16 @@ def test_a_new_feed_does_not_quietly_move_a_frozen_models_inputs(altered, small_
     without = altered(lambda name, frame: None if name == "prescriptions" else frame)
     assert score(without, tmp_path / "site", MID).code == 0
     assert "prescriptions rows are new" in score(small_tables, tmp_path / "site").err
+
+
+def test_a_birth_date_worked_out_from_a_year_is_never_shown_as_one(fitted, workspace, altered):
+    def years_only(name, frame):
+        if name != "patients":
+            return frame
+        return frame.assign(birth_year=pd.to_datetime(frame.pop("birth_date")).dt.year)
+
+    assert score(altered(years_only), workspace).code == 0
+    patients = live_run(workspace).table(None, "patients")
+    assert patients.birth_date.isna().all()
+    assert patients.age.notna().any()
+    assert live_run(fitted).table(None, "patients").birth_date.notna().any()

@@ -5,7 +5,7 @@ from scoring.validation.accuracy import accuracy
 from scoring.validation.calibration import calibration
 from scoring.validation.compare import compare
 from scoring.validation.discrimination import auc, paired_auc
-from scoring.validation.ranks import ranked
+from scoring.workspace.ranks import ranked
 from tests.scoring.validation.predictions import simulated_predictions
 
 
