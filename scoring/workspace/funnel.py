@@ -48,7 +48,8 @@ def fit_funnel(observed: np.ndarray, expected: np.ndarray, variance: np.ndarray)
     # Measured from the median, so that an outlier does not make all the others look spread out.
     scores = (roots - np.median(roots)) * np.sqrt(precision)
     by_chance = np.array([NormalDist().inv_cdf((rank + 0.625) / (units + 0.25)) for rank in range(units)])
-    inflation = _winsorised_variance(scores) / _winsorised_variance(by_chance)
+    # With few units the first is unsteady, and could claim more spread than there is in all.
+    inflation = min(_winsorised_variance(scores) / _winsorised_variance(by_chance), scores.var(ddof=1))
     between = (inflation - 1) * (units - 1) / (precision.sum() - (precision**2).sum() / precision.sum())
     return Funnel(plain.centre, plain.dispersion, max(float(between), 0.0))
 

@@ -31,3 +31,10 @@ def test_a_planted_outlier_is_caught(units, outlier, side):
 def test_a_model_that_is_out_everywhere_singles_nobody_out():
     expected = np.array([500.0, 900, 2000])
     assert not fit_funnel(1.5 * expected, expected, expected).position(1.5 * expected, expected).any()
+
+
+def test_limits_are_never_widened_beyond_the_whole_spread_of_the_units():
+    observed, expected = np.array([89.0, 92, 125, 76, 122]), np.array([85.0, 85, 102, 80, 96])
+    funnel = fit_funnel(observed, expected, 0.85 * expected)
+    allowed = funnel.chance(expected).mean() + funnel.overdispersion
+    assert allowed < 1.1 * np.sqrt(observed / expected).var(ddof=1)
