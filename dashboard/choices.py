@@ -1,6 +1,6 @@
 """Controls whose choice lasts from page to page, and lives in the address."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from typing import Any
 
 import streamlit as st
@@ -14,20 +14,11 @@ def choose(
     default: str = "",
     **more: Any,
 ) -> str:
-    """One of `options`' keys, from `st.selectbox` or `st.segmented_control`.
+    """One of `options`' keys, from `st.selectbox`, `st.segmented_control` or `st.pills`.
 
-    Only what someone really picked is kept, so a default may differ from one view to the next.
+    Streamlit's own `bind="query-params"` forgets a choice on a page that lacks its control.
     """
-    picked = st.session_state.setdefault("_choices", {})
-    if name in st.query_params:
-        picked.setdefault(name, st.query_params[name])
-    if picked.get(name) in options:
-        value = picked[name]
-        if st.query_params.get(name) != value:
-            st.query_params[name] = value
-    else:
-        value = default or next(iter(options))
-        st.query_params.pop(name, None)
+    value = chosen(name, options, default or next(iter(options)))
     key = f"choice-{name}"
     # Even when unchanged: on a new page, or with new labels, the browser would show the first option.
     st.session_state[key] = value
@@ -40,6 +31,23 @@ def choose(
         **more,
     )
     return value
+
+
+def chosen(name: str, options: Container[str], default: str) -> str:
+    """Only what someone really picked is kept, so a default may differ from one view to the next."""
+    if (value := picked(name)) is not None:
+        pick(name, value)
+    if value is None or value not in options:
+        st.query_params.pop(name, None)
+        return default
+    if st.query_params.get(name) != value:
+        st.query_params[name] = value
+    return value
+
+
+def picked(name: str) -> str | None:
+    """Whether or not it is on offer here."""
+    return st.session_state.get("_choices", {}).get(name, st.query_params.get(name))
 
 
 def pick(name: str, value: str) -> None:

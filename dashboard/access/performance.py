@@ -23,6 +23,7 @@ def divisions(results: Results) -> list[str]:
     return list(table["by"].unique()) if len(table) else []
 
 
+@lru_cache(maxsize=32)
 def groups(results: Results, by: str) -> pd.DataFrame:
     """A row for each group: by name, never by rank."""
     table = stored(results, "groups", by)
@@ -65,6 +66,7 @@ def smooth(results: Results, by: str, group: str) -> pd.DataFrame:
     return curve if results.rule.exact else curve.iloc[:0]
 
 
+@lru_cache(maxsize=8)
 def cutoffs(results: Results, by: str) -> pd.DataFrame:
     """A row for each group and cutoff, with "last-year" for those who had such care in the year before."""
     rule = results.rule

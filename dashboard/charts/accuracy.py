@@ -66,8 +66,8 @@ def roc(groups: pd.DataFrame, curves: list[pd.DataFrame]) -> Exhibit:
         reading = f"Someone who had the outcome outranks someone who did not {areas.iloc[0]:.0%} of the time."
     else:
         reading = f"The AUC runs from {areas.min():.2f} to {areas.max():.2f}; 0.5 is chance and 1 is perfect."
-    x = plots.axis("Listed, of those without the outcome", ".0%", range=[0, 1])
-    y = plots.axis("Listed, of those with it", ".0%", range=[0, 1.02])
+    x = plots.axis("Listed, of those without the outcome", "%", range=[0, 1])
+    y = plots.axis("Listed, of those with it", "%", range=[0, 1.02])
     return Exhibit("Ranking: the ROC curve", reading, table, plots.figure(traces, x, y))
 
 
@@ -88,8 +88,7 @@ def calibration(groups: pd.DataFrame, bins: list[pd.DataFrame], curves: list[pd.
         "Predicted": column(every["risk"], ".1%"),
         "Observed (95% interval)": intervals(every["rate"], every["low"], every["high"], ".1%"),
     }
-    form = ".0%" if top > 0.06 else ".1%"
-    x, y = (plots.axis(title, form, range=[0, top]) for title in ("Predicted risk", "Observed"))
+    x, y = (plots.axis(title, "%", range=[0, top]) for title in ("Predicted risk", "Observed"))
     return Exhibit("Calibration: predicted against observed", _fit(groups), table, plots.figure(traces, x, y))
 
 

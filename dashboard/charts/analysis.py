@@ -64,7 +64,7 @@ def _figure(analysis: Analysis, cells: pd.DataFrame, table: dict[str, list[str]]
     rows["hidden"] = cells[chart.value] == HIDDEN
     if rows["value"].isna().all():
         return None
-    scale = plots.axis(chart.value, _form(analysis, chart.value).replace(".1%", ".1~%"))
+    scale = plots.axis(chart.value, _form(analysis, chart.value))
     scale |= {"type": "log", "minorloglabels": "complete", "nticks": 8} if chart.log_scale else {}
     # Labels that are numbers, such as bands of risk, make a real axis on which marks can stand.
     if chart.kind == "lines" or (chart.kind == "bars" and chart.marks and rows["at"].notna().all()):

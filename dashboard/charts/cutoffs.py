@@ -57,8 +57,8 @@ def explorer(cutoffs: pd.DataFrame, chosen: str, baseline: str) -> Exhibit:
     traces.append(
         plots.series(cutoff_label(chosen), picked["share"], picked["ppv"], 3, "markers", marker=ring)
     )
-    x = plots.axis("Share of people listed", ".0%", rangemode="tozero")
-    y = plots.axis("Listed people who had the outcome", ".0%", rangemode="tozero")
+    x = plots.axis("Share of people listed", "%", rangemode="tozero")
+    y = plots.axis("Listed people who had the outcome", "%", rangemode="tozero")
     table = {
         "List": [baseline if each == LAST_YEAR else cutoff_label(each) for each in cutoffs["cutoff"]],
         "People listed": counts(cutoffs["listed"]),
@@ -93,7 +93,7 @@ def net_benefit(curves: pd.DataFrame, baseline: str) -> Exhibit:
     }
     top = max(1.0, *(each.max() for each in per_1000.values()))
     y = plots.axis("Net outcomes found per 1,000", ".0f", range=[-0.1 * top, 1.05 * top])
-    chart = plots.figure(traces, plots.axis("Risk at which a review is worth it", ".0%"), y, 300)
+    chart = plots.figure(traces, plots.axis("Risk at which a review is worth it", "%"), y, 300)
     return Exhibit("Net benefit", reading, table, chart if curves["model"].notna().any() else None)
 
 

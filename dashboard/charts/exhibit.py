@@ -52,7 +52,7 @@ class Exhibit:
         rows = list(zip(*self.table.values(), strict=True))[part]
         if not rows:
             return ""
-        styles = [' class="words"' if any(map(_is_words, cells)) else "" for cells in self.table.values()]
+        styles = [_style(cells) for cells in self.table.values()]
         head = "".join(
             f'<th scope="col"{s}>{escape(n)}</th>' for n, s in zip(self.table, styles, strict=True)
         )
@@ -67,8 +67,12 @@ class Exhibit:
         )
 
 
-def _is_words(cell: str) -> bool:
-    return cell[:1].isalpha() and cell not in (HIDDEN, TOO_FEW)
+def _style(cells: Sequence[str]) -> str:
+    """Figures stand to the right. Words stand to the left, and wrap if they are long."""
+    words = [cell for cell in cells if cell[:1].isalpha() and cell not in (HIDDEN, TOO_FEW)]
+    if not words:
+        return ""
+    return ' class="words prose"' if max(map(len, cells)) > 26 else ' class="words"'
 
 
 def _cell(text: str, style: str) -> str:

@@ -30,7 +30,7 @@ def share_listed(groups: pd.DataFrame, cutoff: str, heading: str) -> Exhibit:
         else:
             # The hidden groups are mostly the lowest, so an average without them would be too high.
             reading += ", leaving out the hidden groups."
-    chart = _forest(groups, "share", plots.axis("Share listed", ".0%", rangemode="tozero"), overall, HIDDEN)
+    chart = _forest(groups, "share", plots.axis("Share listed", "%", rangemode="tozero"), overall, HIDDEN)
     return Exhibit(f"High risk: {cutoff_label(cutoff).lower()}", reading, table, chart)
 
 
@@ -86,7 +86,7 @@ def sensitivity(groups: pd.DataFrame, heading: str) -> Exhibit:
             reading += f". It may have found fewer in {listing(hidden)}."
         else:
             reading += f"; fewest in {fewest['name']}." if clear_gap else "."
-    x = plots.axis("Sensitivity", ".0%", rangemode="tozero")
+    x = plots.axis("Sensitivity", "%", rangemode="tozero")
     return Exhibit("Who is found", reading, table, _forest(groups, "sensitivity", x, None, missing))
 
 

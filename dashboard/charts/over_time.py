@@ -32,7 +32,7 @@ def trend(listed: pd.DataFrame, cutoff: str, heading: str) -> Exhibit:
     lines = [
         plots.series(str(k), days, row, n, "lines+markers") for n, (k, row) in enumerate(shares.iterrows())
     ]
-    chart = plots.figure(lines, _date_axis(days), plots.axis("Share listed", ".1%", rangemode="tozero"), 360)
+    chart = plots.figure(lines, _date_axis(days), plots.axis("Share listed", "%", rangemode="tozero"), 360)
     return Exhibit(title, reading, table, chart)
 
 

@@ -68,7 +68,10 @@ def axis(title: str, form: str = "", **more: Any) -> Part:
         "automargin": more.get("type") in ("category", "date"),
         "zeroline": False,
     }
-    return base | ({"tickformat": form, "hoverformat": form.replace(".0%", ".1%")} if form else {}) | more
+    if form.endswith("%"):
+        # Ticks at 0.2% and 0.4% must not both read 0%.
+        return base | {"tickformat": ".2~%", "hoverformat": ".1%"} | more
+    return base | ({"tickformat": form, "hoverformat": form} if form else {}) | more
 
 
 def upright(at: float) -> Part:
@@ -98,7 +101,9 @@ def row_axis(names: Sequence[str], longest: int = 40) -> Part:
     # Both ends are kept, as the bands of one input differ only in their last words.
     head, tail = longest * 3 // 5, longest * 2 // 5
     text = [label(name if len(name) <= longest else f"{name[:head]}…{name[-tail:]}") for name in names]
-    ticks = {"tickmode": "array", "tickvals": list(range(len(names))), "ticktext": text}
+    ticks: Part = {"tickmode": "array", "tickvals": list(range(len(names))), "ticktext": text}
+    # The margin is guessed from the number of letters, which can be far out for a long label.
+    ticks |= {"ticklabelstandoff": 8, "automargin": any(len(name) > 24 for name in names)}
     return axis("", range=[len(names) - 0.4, -0.6], showgrid=False) | ticks
 
 

@@ -9,7 +9,7 @@ from dashboard.charts import quality as charts
 from dashboard.charts.exhibit import Exhibit
 from dashboard.choices import choose
 from dashboard.context import current_run, current_viewer
-from dashboard.pages import showing
+from dashboard.pages import choosing, showing
 
 SECTIONS = {"rows": "Rows and feeds", "activity": "Monthly activity", "codes": "Codes and models"}
 RULE_NOTE = (
@@ -23,7 +23,7 @@ def show() -> None:
     if report is None:
         st.info("This workspace holds only scores from elsewhere, so there is no extract to report on.")
         return
-    section = showing.choose_section(SECTIONS, "part")
+    section = choosing.choose_section(SECTIONS, "part")
     showing.show_notices(report.notices)
     if section == "activity":
         _activity(report)

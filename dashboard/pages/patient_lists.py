@@ -8,7 +8,7 @@ import streamlit as st
 from dashboard.access import patient_lists, patient_record
 from dashboard.access.patient_lists import PAGE_SIZE, ListRequest, PatientList
 from dashboard.access.patient_record import LONGEST_SEARCH
-from dashboard.choices import pick
+from dashboard.choices import chosen, pick
 from dashboard.context import current_run, current_viewer
 from dashboard.pages.clinical import controls, trail
 from dashboard.pages.clinical.actions import listen
@@ -33,7 +33,8 @@ def show() -> None:
         query = controls.choose_own_patients(viewer, run, request.query)
         query = controls.choose_filters(viewer, run, query)
     with st.container(horizontal=True, vertical_alignment="center", key="list-views"):
-        query = replace(query, view=controls.choose_view(run, query), search=_search_text(), sort=_sort())
+        view, search = controls.choose_view(run, query), _search_text()
+        query = replace(query, view=view, search=search, sort=chosen("sort", SORTS, "risk"))
         request = replace(request, query=query)
         show_list_exports(viewer, request)
 
@@ -81,16 +82,6 @@ def _search_text() -> str:
         width=190,
     )
     return text.strip()[:LONGEST_SEARCH]
-
-
-def _sort() -> str:
-    sort = controls.picked("sort")
-    if sort not in SORTS:
-        return "risk"
-    pick("sort", sort)
-    if st.query_params.get("sort") != sort:
-        st.query_params["sort"] = sort
-    return sort
 
 
 def _open(request: ListRequest, found: PatientList, patient_id: str) -> None:

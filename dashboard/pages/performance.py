@@ -12,14 +12,14 @@ from dashboard.charts.description import DESIGNS, LIMITS
 from dashboard.charts.plots import MOST_SERIES
 from dashboard.choices import choose
 from dashboard.markdown import escape
-from dashboard.pages import showing
+from dashboard.pages import choosing, showing
 
 FIRST_OVERLAID = 5
 
 
 def show() -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        if not (results := showing.choose_model()):
+        if not (results := choosing.choose_model()):
             return
         entry = results.entry
         design = (
@@ -30,7 +30,7 @@ def show() -> None:
         scored = f"Scored: {entry.population.rstrip('.')}. " if entry.population else ""
         showing.show_note(f"{scored}{design}.")
     sections = _sections(results)
-    section = showing.choose_section({key: title for key, (title, _) in sections.items()}, "section")
+    section = choosing.choose_section({key: title for key, (title, _) in sections.items()}, "section")
     showing.show_model_notices(results)
     sections[section][1](results)
     showing.show_small_print(results)

@@ -15,7 +15,7 @@ from dashboard.choices import choose, pick
 from dashboard.context import current_viewer
 from dashboard.exports import Export, export_menu, exporter
 from dashboard.markdown import escape
-from dashboard.pages import showing
+from dashboard.pages import choosing, showing
 from dashboard.viewer import Viewer
 
 MOST_DRILL_BUTTONS = 12
@@ -29,7 +29,7 @@ EXPECTED = (
 
 def show() -> None:
     with (controls := st.container(horizontal=True, vertical_alignment="bottom")):
-        if not (results := showing.choose_model()):
+        if not (results := choosing.choose_model()):
             return
         views = _views(results)
         view = (
@@ -42,7 +42,7 @@ def show() -> None:
         **({"funnel": "Funnel plot"} if tested else {}),
         "trend": "Trend",
     }
-    section = showing.choose_section(sections, "view")
+    section = choosing.choose_section(sections, "view")
     with controls:
         if section != "funnel":
             choices, opening = exhibits.listed_cutoffs(results, by)

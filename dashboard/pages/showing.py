@@ -1,44 +1,17 @@
-"""How the pages of figures lay out an exhibit, and the controls that they share."""
+"""How exhibits, notices and small print are laid out on a page."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from html import escape as as_html
 from math import ceil
 
 import streamlit as st
 
-from dashboard.access import aggregates
-from dashboard.access.clinical import Audience, opening_model
 from dashboard.access.results import Results, notices
-from dashboard.charts.description import model_name
-from dashboard.charts.exhibit import RULE_NOTE, Exhibit, Headline, headline_html
-from dashboard.choices import choose
-from dashboard.context import current_run, current_viewer
+from dashboard.charts.exhibit import MOST_UNSCROLLED, RULE_NOTE, Exhibit, Headline, headline_html
 from scoring.workspace.manifest import LEFT_OUT
 
-ROWS_A_PAGE = 30
-
-
-def choose_model() -> Results | None:
-    viewer, run = current_viewer(), current_run()
-    models = aggregates.visible_models(viewer, run)
-    if not models:
-        st.info("No model that is open to your role is published.")
-        return None
-    names = {model_id: model_name(entry) for model_id, entry in models.items()}
-    if len(set(names.values())) < len(names):
-        names = {model_id: f"{name} ({model_id})" for model_id, name in names.items()}
-    # A clinician comes here to ask how good their list is.
-    audience: Audience = "hospital" if viewer.role == "hospital" else "gp"
-    opening = opening_model(models, audience) if viewer.is_clinician else None
-    chosen = choose(st.selectbox, "Model", names, "model", opening or "", width=430)
-    return aggregates.results(viewer, run, chosen)
-
-
-def choose_section(sections: Mapping[str, str], name: str) -> str:
-    """Tabs would draw every section at each click."""
-    return choose(
-        st.segmented_control, "Section", sections, name, required=True, label_visibility="collapsed"
-    )
+MOST_UNPAGED = 40
+ROWS_A_PAGE = MOST_UNSCROLLED
 
 
 def show_notices(found: Sequence[str]) -> None:
@@ -96,10 +69,12 @@ def _folded(exhibit: Exhibit) -> str:
 
 def _show_above_table(words: str, exhibit: Exhibit) -> None:
     """A table that has no chart may have hundreds of rows, and is then paged."""
-    if exhibit.figure or exhibit.rows <= ROWS_A_PAGE:
+    if exhibit.figure or exhibit.rows <= MOST_UNPAGED:
         st.html(words + exhibit.chart_html + exhibit.table_html())
         return
-    key = f"page-{exhibit.title}-{exhibit.rows}"
+    key, pages = f"page-{exhibit.title}", ceil(exhibit.rows / ROWS_A_PAGE)
+    if st.session_state.get(key, 1) > pages:
+        st.session_state[key] = 1
     first = (st.session_state.get(key, 1) - 1) * ROWS_A_PAGE
     st.html(words + exhibit.table_html(slice(first, first + ROWS_A_PAGE)))
-    st.pagination(ceil(exhibit.rows / ROWS_A_PAGE), key=key)
+    st.pagination(pages, key=key)

@@ -63,6 +63,6 @@ def test_a_table_of_many_practices_is_paged(tmp_path, start_server, visit):
     table["practice"] = [f"P{number % 45:02}" for number in range(len(table))]
     server = start_server(publish(tmp_path, table).workspace)
     page = visit(server, server.account("manager"), "/?places=practice")
-    expect(page.get_by_role("rowheader")).to_have_count(30)
+    expect(page.get_by_role("rowheader")).to_have_count(15)
     page.get_by_role("button", name="Next page").click()
-    expect(page.get_by_role("rowheader")).to_have_text([f"P{number}" for number in range(30, 45)])
+    expect(page.get_by_role("rowheader")).to_have_text([f"P{number}" for number in range(15, 30)])

@@ -63,6 +63,15 @@ def test_after_a_change_of_page_each_control_still_shows_the_choice_in_force(ser
     assert sorted(page.url.partition("?")[2].split("&")) == ["cutoff=above-30", "practice=B"]
 
 
+def test_back_leaves_the_page_however_many_filters_were_changed_on_it(server, visit):
+    page = visit(server, server.account("coordinator", practices="AB"), "/reviews")
+    Mouse(page).go_to("Patient lists")
+    Mouse(page).choose("Practice", "B")
+    expect(page).to_have_url(f"{server.url}/?practice=B")
+    page.go_back()
+    expect(page).to_have_title("Reviews · Riskboard")
+
+
 def test_two_people_reviewing_one_patient_lose_nothing_and_the_second_is_told(server, visit):
     pages = [visit(server, server.account("gp", name=name, practices="B")) for name in ("Ana", "Ben")]
     for page, note in zip(pages, ("Rang her son", "Needs a medicines review"), strict=True):

@@ -8,7 +8,7 @@ import streamlit as st
 
 from dashboard.access.clinical import Audience, filters_of, gps_of, list_models, opening_model
 from dashboard.access.patient_lists import ListRequest
-from dashboard.choices import choose, pick
+from dashboard.choices import choose, pick, picked
 from dashboard.markdown import escape
 from dashboard.patient_views.patient_words import WITHIN_PRACTICE, cutoff_words, model_names, offered_views
 from dashboard.viewer import Viewer
@@ -24,11 +24,6 @@ USUAL_CAPACITY, LARGEST_CAPACITY = 20, 1_000
 MOST_GPS = 300
 LISTS_HELP = "A GP list holds registered patients; a hospital list, those seen in hospital in the last year."
 HOSPITAL_FEEDS = ("ed", "inpatient", "outpatient")
-
-
-def picked(name: str) -> str:
-    """A choice whose control is drawn later on the page, or not at all."""
-    return st.session_state.get("_choices", {}).get(name, st.query_params.get(name, ""))
 
 
 def audience_of(viewer: Viewer, manifest: Manifest) -> Audience:
@@ -103,7 +98,7 @@ def _choose_model(models: Mapping[str, ModelEntry], audience: Audience) -> str:
     opening = opening_model(models, audience)
     names = model_names(models)
     few = [key for key, entry in models.items() if entry.featured and entry.purpose == "care"]
-    first = [opening or "", *few, *(models.keys() & {picked("model")})]
+    first = [opening or "", *few, *(models.keys() & {picked("model") or ""})]
     offered = [*first, *models] if st.session_state.get("all-models") or not opening else first
     options = {key: names.get(key, "Choose what to rank by") for key in offered}
     model = choose(st.selectbox, "Risk of", options, "model")
@@ -118,7 +113,7 @@ def _choose_cutoff(
     usual = Cutoff.parse(entry.cutoff)
     cutoffs = {*map(Cutoff.parse, CUTOFFS), usual}
     with suppress(InputError):
-        cutoffs.add(Cutoff.parse(picked("cutoff")))
+        cutoffs.add(Cutoff.parse(picked("cutoff") or ""))
     ordered = sorted(
         cutoffs - {Cutoff("all")}, key=lambda c: (c.kind, -c.percent if c.kind == "above" else c.percent)
     )

@@ -64,7 +64,10 @@ def show_review_form(record: Record, visit: trail.Visit) -> None:
 def save_draft(visit: trail.Visit) -> bool:
     """Whether nothing is now left unsaved."""
     draft = _drafts().get(visit.patient_id)
-    return not draft or _change(draft.key) == Change() or _save_one(draft.key, visit, move_on=False)
+    if not draft or _change(draft.key) == Change():
+        return True
+    _save_one(draft.key, visit, move_on=False)
+    return visit.patient_id not in _drafts()
 
 
 def _drafts() -> dict[str, Draft]:
@@ -169,9 +172,9 @@ def _saved(key: str, patient_ids: Sequence[str]) -> bool:
     return False
 
 
-def _save_one(key: str, visit: trail.Visit, move_on: bool) -> bool:
+def _save_one(key: str, visit: trail.Visit, move_on: bool) -> None:
     if not _saved(key, [visit.patient_id]):
-        return False
+        return
     _drafts().pop(visit.patient_id, None)
     viewer = current_viewer()
     record = open_record(viewer, current_run(), visit.patient_id)
@@ -187,7 +190,6 @@ def _save_one(key: str, visit: trail.Visit, move_on: bool) -> bool:
         trail.tell(f"Saved for {name_of(record.patient)}: {change_words(own) or 'note added'}.")
         if move_on:
             trail.step(visit, 1)
-    return True
 
 
 def _save_all(key: str, patient_ids: Sequence[str]) -> None:

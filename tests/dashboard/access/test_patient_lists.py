@@ -12,16 +12,6 @@ from scoring.workspace.population import EVERYONE
 from tests.dashboard.clinic import account, audited, ids, listed, patients, publish, query
 
 
-@pytest.fixture
-def run(tmp_path):
-    return publish(tmp_path / "workspace")
-
-
-@pytest.fixture
-def gp(run):
-    return account(run.workspace, "gp", practices="A")
-
-
 def test_a_list_is_the_viewers_own_whatever_the_query_or_the_cache_holds(run, gp):
     own = listed(gp, run, "above-39")
     assert (ids(own.rows), own.total) == ([f"A{number:02}" for number in range(1, 21)], 21)

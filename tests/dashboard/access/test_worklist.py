@@ -22,16 +22,6 @@ from tests.dashboard.clinic import TODAY, account, audited, ids, listed, patient
 YESTERDAY, TOMORROW = TODAY - timedelta(1), TODAY + timedelta(1)
 
 
-@pytest.fixture
-def run(tmp_path):
-    return publish(tmp_path / "workspace")
-
-
-@pytest.fixture
-def gp(run):
-    return account(run.workspace, "gp", practices="A")
-
-
 def open_reviews(viewer, run):
     return worklist_page(viewer, run, query(), "open").rows
 

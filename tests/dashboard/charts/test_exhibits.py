@@ -75,6 +75,11 @@ def test_overlaid_groups_differ_by_more_than_colour(manager):
     assert len({trace["line"]["dash"] for trace in roc.figure["data"][1:]}) == 6
 
 
+def test_ticks_of_a_small_share_keep_their_decimals(manager):
+    [share, *_], _ = exhibits.side_by_side(manager, "region", None, "top-5")
+    assert share.figure["layout"]["xaxis"]["tickformat"] == ".2~%"
+
+
 def test_the_trend_has_a_column_for_each_run(manager):
     assert list(exhibits.trend(manager, "region", None, "top-5").table) == [
         "Region",
