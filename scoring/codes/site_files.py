@@ -55,7 +55,7 @@ def read_site_rows(path: Path, site: Path) -> Iterator[tuple[int, dict[str, str]
             if source.header is None:
                 raise InputError(f"{name}: save code lists as CSV or Excel.")
             positions = _positions(source.headers)
-            tidy = rewritten(source, layout, Path(scratch)).path
+            tidy = rewritten(source, Path(scratch)).path
             with naming(name), tidy.open(encoding="utf-8", newline="") as file:
                 rows = csv.reader(file, delimiter=source.delimiter)
                 for number, cells in enumerate(rows, source.header_row + 1):

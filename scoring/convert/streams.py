@@ -24,7 +24,7 @@ def declared_encoding(source: Path) -> str | None:
 
 
 def open_source(path: Path, encoding: str | None) -> IO[str]:
-    return delimited.open_text(path, encoding or delimited.detect_encoding(path, past_ascii=True))
+    return delimited.open_text(path, encoding or delimited.detect_encoding(path))
 
 
 class Spool:

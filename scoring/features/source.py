@@ -223,7 +223,7 @@ class FeatureSource:
 def _spark_engine(records: Records, lookups: dict[str, pa.Table]) -> "SparkEngine":
     from scoring.features.spark import SparkEngine  # an extra, and slow to import
 
-    return SparkEngine(records.con, lookups)
+    return SparkEngine(records, lookups)
 
 
 def batches(people: range) -> list[range]:

@@ -11,12 +11,11 @@ from typing import Any, TypeVar
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from duckdb import DuckDBPyConnection
 
 from scoring.errors import InputError
 from scoring.features.feature import Feature
 from scoring.features.query import to_frame
-from scoring.records.records import EVENT_TABLES
+from scoring.records.records import EVENT_TABLES, Records
 
 try:
     import sqlglot
@@ -72,7 +71,7 @@ def _session() -> SparkSession:
 
 
 class SparkEngine:
-    def __init__(self, con: DuckDBPyConnection, lookups: dict[str, pa.Table]) -> None:
+    def __init__(self, records: Records, lookups: dict[str, pa.Table]) -> None:
         self._session = _session()
         shared = self._session.conf.get(FOLDER_SETTING, None)
         if shared is None and not str(self._session.sparkContext.master).startswith("local"):
@@ -80,11 +79,11 @@ class SparkEngine:
                 f"On a cluster, give --conf {FOLDER_SETTING}=FOLDER: a folder that every executor mounts."
             )
         # Private to this user, and removed with the engine or at exit.
-        self._folder = tempfile.TemporaryDirectory(prefix="riskboard-spark-", dir=shared)
+        self._folder = tempfile.TemporaryDirectory(prefix="riskboard-spark-", dir=shared or records.scratch)
         self._stored = 0
         for name, columns in EXPORTS.items():
             path = self._new_path()
-            con.sql(f"SELECT {columns} FROM {name}").write_parquet(str(path))
+            records.con.sql(f"SELECT {columns} FROM {name}").write_parquet(str(path))
             self._offer(name, path)
         for name, table in lookups.items():
             self.store(name, table)

@@ -42,21 +42,15 @@ def open_text(path: Path, encoding: str) -> IO[str]:
     return io.TextIOWrapper(_open(path), "utf-8-sig" if encoding in ("utf-8", "utf_8") else encoding)
 
 
-def detect_encoding(path: Path, past_ascii: bool = False) -> str:
-    """Judged on the first megabyte or, if asked, the first that is not plain ASCII."""
+def detect_encoding(path: Path) -> str:
+    """Judged on the first megabyte that is not plain ASCII."""
     with _open(path) as stream:
-        while sample := stream.read(SAMPLE_BYTES):
-            if b"\0" not in sample:
-                sample += stream.readline(MAX_ROW_BYTES)  # Never stop within a character.
-                while b"\x80" <= stream.peek(1)[:1] < b"\xc0":  # A line may outrun that limit.
-                    sample += stream.read(1)
-            if b"\0" in sample or not (past_ascii and sample.isascii()):
-                break
+        blocks = iter(lambda: stream.read(SAMPLE_BYTES), b"")
+        sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
+        if b"\0" not in sample:  # Never stop within a UTF-8 character.
+            sample += re.split(rb"[^\x80-\xbf]", stream.read(3))[0]
     matches = charset_normalizer.from_bytes(
-        sample,
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        threshold=1.0,
-        preemptive_behaviour=False,
+        sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0, preemptive_behaviour=False
     )
     # Valid UTF-8 is all but never chance, whichever reading the library finds likelier.
     possible = [name for match in matches for name in match.could_be_from_charset]

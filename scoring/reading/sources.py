@@ -109,15 +109,11 @@ def open_sources(
     return sources
 
 
-def rewritten(source: Source, layout: Layout, scratch: Path) -> Source:
+def rewritten(source: Source, scratch: Path) -> Source:
     assert source.header
     target = scratch / f"{uuid4().hex}.csv"
-    with naming(source.name):
-        encoding = layout.encoding or source.encoding
-        if source.encoding == "utf_8":
-            encoding = delimited.detect_encoding(source.path, past_ascii=True)
-        with delimited.open_text(source.path, encoding) as stream:
-            delimited.rewrite(stream, source.header, target)
+    with naming(source.name), delimited.open_text(source.path, source.encoding) as stream:
+        delimited.rewrite(stream, source.header, target)
     return replace(source, path=target, encoding="utf-8", rewritten=True)
 
 

@@ -47,7 +47,7 @@ def stage(
 
     if source.encoding in ("utf_8", "utf-8") and attempt(source):
         return source
-    if source.header and attempt(source := rewritten(source, layout, scratch)):
+    if source.header and attempt(source := rewritten(source, scratch)):
         return source
     raise InputError(
         f"{source.name} is damaged, or has a row over {MAX_ROW_BYTES:,} bytes. "

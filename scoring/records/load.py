@@ -23,7 +23,7 @@ from scoring.records.packing import attach_packed
 from scoring.records.people import build_people, build_registrations, identify_people
 from scoring.records.places import build_places
 from scoring.records.quality import Quality
-from scoring.records.records import TABLES, Records
+from scoring.records.records import SET_ASIDE_FILE, TABLES, Records
 from scoring.sql import connect
 
 # What DuckDB may hold before it spills. Once the tables are read, the models need the rest of 8 GB.
@@ -99,7 +99,6 @@ def load_records(
     held = {
         name for name, rows in EVIDENCE.items() if con.execute(f"SELECT 1 FROM {rows} LIMIT 1").fetchall()
     }
-    set_aside = scratch / "set-aside.csv"
     notices = guesses + [
         f"{name} is not read: its name matches no table."
         for name in visible_files(folder)
@@ -107,7 +106,7 @@ def load_records(
     ]
     quality = Quality(
         tables=tables,
-        problems=write_problems(con, files, set_aside),
+        problems=write_problems(con, files, scratch / SET_ASIDE_FILE),
         feeds=feeds,
         months=months,
         activity=activity,
@@ -125,7 +124,7 @@ def load_records(
         feeds,
         frozenset(held | set(feeds)),
         quality,
-        set_aside,
+        scratch,
         _hashes(folder, used),
         _room_for(files),
     )

@@ -12,6 +12,7 @@ from scoring.records.quality import Feed, Quality
 EVENT_TABLES = ("contacts", "diagnoses", "prescriptions", "procedures", "observations")
 TABLES = (*EVENT_TABLES, "people", "registrations", "practices", "hospitals", "transfers", "later_deaths")
 FEWEST_TO_JUDGE = 100
+SET_ASIDE_FILE = "set-aside.csv"
 
 
 @dataclass(frozen=True)
@@ -25,10 +26,15 @@ class Records:
     feeds: dict[str, Feed]
     provides: frozenset[str]
     quality: Quality
-    set_aside: Path
+    # Private, and cleared by the next command if this one is killed.
+    scratch: Path
     file_hashes: dict[str, str]
     # What `provides` could hold, given the tables and columns there are.
     has_room_for: frozenset[str]
+
+    @property
+    def set_aside(self) -> Path:
+        return self.scratch / SET_ASIDE_FILE
 
     @property
     def too_few_to_judge(self) -> bool:

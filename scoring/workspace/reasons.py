@@ -52,7 +52,7 @@ class Phrases:
     def numbers(self, names: Sequence[str], chosen: np.ndarray) -> np.ndarray:
         """For each row, its value of the input `names[chosen]`; -1 where `chosen` is."""
         numbers = np.full(len(chosen), -1)
-        for position in np.flatnonzero(np.bincount(chosen + 1)[1:]):
+        for position in np.flatnonzero(np.bincount(chosen + 1)[1:]).tolist():
             rows, name = np.flatnonzero(chosen == position), names[position]
             codes, values = pd.factorize(self._inputs[name].values[rows], use_na_sentinel=False)
             words = (described(self._wording[name], value) for value in values)
