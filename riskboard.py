@@ -1,6 +1,8 @@
 """The `riskboard` command: both packages' commands under one name."""
 
+import ctypes
 import os
+import platform
 from typing import Annotated
 
 import typer
@@ -15,6 +17,8 @@ from scoring.commands.publishing import load_scores, score, score_table
 from scoring.commands.results import list_patients, validate
 from scoring.commands.upkeep import backup, forget, runs
 from scoring.errors import in_plain_words
+
+M_ARENA_MAX = -8
 
 
 def demo(
@@ -56,6 +60,10 @@ def main() -> None:
     # The fits are many and small. Threads inside each gain little, and on a busy machine cost tenfold.
     for library in ("OPENBLAS", "OMP"):
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    # With one heap for Arrow and every thread, memory that one step frees serves the next: a third less.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
     try:
         app()
     except SystemExit as stop:

@@ -47,6 +47,14 @@ def measure_module(module, *arguments):
     return Measured(time.perf_counter() - started, usage.ru_maxrss / MAXRSS_PER_MB, messages)
 
 
+def print_steps(command):
+    print(
+        "".join(f"    {line}\n" for line in command.answer.splitlines() if line.endswith(" s)")),
+        end="",
+        flush=True,
+    )
+
+
 def report(ours, peers):
     print(f"  Riskboard: {ours.seconds:.2f} s, {ours.megabytes:,.0f} MB")
     for name, peer in peers.items():

@@ -7,7 +7,7 @@ import pandas as pd
 
 from scoring.workspace.run import live_run
 from tests.benchmarks.ed_visits import write_ed_visits
-from tests.benchmarks.measure import kept, measure_module, report
+from tests.benchmarks.measure import kept, measure_module, print_steps, report
 
 MODELS = [f"--model=indiana-ed-{threshold}" for threshold in range(8, 17)]
 
@@ -19,7 +19,7 @@ def main():
         ours = measure_module(
             "riskboard", "score", tables, "--as-of=2010-12-31", *MODELS, "--workspace", out / "w"
         )
-        print("".join(f"    {line}\n" for line in ours.answer.splitlines() if line.endswith(" s)")), end="")
+        print_steps(ours)
         report(
             ours,
             {
