@@ -18,9 +18,9 @@ from dashboard.site import Site, read_settings
 from dashboard.viewer import Viewer
 from scoring.workspace.database import database
 
-START = (
-    "import sys, pathlib, dashboard.web.server as s; s.serve(pathlib.Path(sys.argv[1]), {port}, demo={demo})"
-)
+# Through the real command, which also sets up how memory is allocated.
+SERVE = "import riskboard, sys; sys.argv[1:1] = 'serve --port {port} --workspace'.split(); riskboard.main()"
+DEMO = "import sys, pathlib, dashboard.web.server as s; s.serve(pathlib.Path(sys.argv[1]), {port}, demo=True)"
 SERIAL = count(1)
 
 
@@ -63,7 +63,8 @@ class Server:
 @contextmanager
 def running_server(workspace, log_file, *, demo=False, port=0, prelude="", **popen):
     """`prelude` is Python to run in the server first; `popen` may give it a cwd and env."""
-    command = [sys.executable, "-c", f"{prelude}\n{START.format(port=port, demo=demo)}", str(workspace)]
+    start = (DEMO if demo else SERVE).format(port=port)
+    command = [sys.executable, "-c", f"{prelude}\n{start}", str(workspace)]
     with log_file.open("w") as log, subprocess.Popen(command, stdout=log, stderr=log, **popen) as process:
         try:
             wait_for(lambda: "is at" in log_file.read_text() or process.poll() is not None)

@@ -6,7 +6,7 @@ from dashboard.patient_views.patient_words import data_flags, missing_note
 from scoring.workspace.manifest import LEFT_OUT
 from tests.dashboard.clinic import account, patients, publish
 
-STOPPED = "H has sent almost no ED visits since 2024-03-01, so the risk of anyone who has had them since may be too low."
+STOPPED = "H has sent almost no ED visits since 2024-03-01, so some risks may be too low."
 
 
 @pytest.fixture
