@@ -107,19 +107,6 @@ class Model(BaseModel):
     def inputs(self) -> list[str]:
         return list(self.encodings | (self.blend.other.encodings if self.blend else {}))
 
-    @property
-    def aic(self) -> float:
-        return self.information_criterion(2)
-
-    @property
-    def bic(self) -> float:
-        return self.information_criterion(math.log(self.patients))
-
-    def information_criterion(self, cost: float) -> float:
-        if self.log_likelihood is None:
-            return math.nan
-        return cost * self.effective_parameters - 2 * self.log_likelihood
-
 
 def coefficient_table(model: Model) -> pd.DataFrame:
     """One row for each estimate. An interaction is listed under its first input."""

@@ -28,9 +28,6 @@ class History:
         """0 for any day before the history, and MONTHS for any day after it."""
         return np.searchsorted(self.month_starts[1:], day, side="right")
 
-    def day_in(self, rng: np.random.Generator, month: np.ndarray) -> np.ndarray:
-        return rng.integers(self.month_starts[month], self.month_starts[month + 1])
-
 
 def history_to(end: date) -> History:
     months = np.datetime64(end, "M") + np.arange(1 - MONTHS, 2)

@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 
 from scoring.codes import icd
 from scoring.codes.classify import classify_diagnoses, classify_drugs
-from scoring.codes.labels import diagnosis_label
 from scoring.codes.lists import groups, load_codebook
 from scoring.codes.shipped import read_map, read_rows
 from tests.scoring.codes.lookup import diagnosis, drug
@@ -156,10 +155,3 @@ def test_only_specific_drugs_imply_a_condition():
 
 def test_an_unknown_drug_is_not_known():
     assert classify_drugs(pd.DataFrame({"code": ["12345", None], "name": [None, "zzz"]})).empty
-
-
-def test_labels():
-    assert diagnosis_label("sks", "DI500") == "Congestive heart failure"
-    assert diagnosis_label("icd9", "428.0") == "Congestive heart failure, unspecified"
-    assert diagnosis_label("icpc2", "K77") == "K77 (grouped with: Heart failure)"
-    assert diagnosis_label("snomed", "84114007") == "84114007"

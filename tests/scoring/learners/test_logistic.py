@@ -39,7 +39,8 @@ def test_agrees_with_statsmodels(frame, target):
     model, theirs = fit(PLAIN, frame, target, KINDS), sm.Logit(target.event, dense(frame)).fit(disp=False)
     np.testing.assert_allclose(estimates(model)["estimate"], theirs.params, atol=1e-6)
     np.testing.assert_allclose(estimates(model)["se"], theirs.bse, atol=1e-6)
-    assert (model.log_likelihood, model.aic, model.bic) == pytest.approx((theirs.llf, theirs.aic, theirs.bic))
+    assert model.log_likelihood == pytest.approx(theirs.llf)
+    assert model.effective_parameters == pytest.approx(len(theirs.params))
 
 
 @pytest.mark.parametrize("shrinkage", ["tuned", "weak"])

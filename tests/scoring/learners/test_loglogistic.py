@@ -42,7 +42,7 @@ def test_agrees_with_lifelines(frame, target):
     np.testing.assert_allclose(ours["estimate"], theirs.params_["alpha_"][list(TRUTH)], atol=2e-3)
     np.testing.assert_allclose(ours["se"], theirs.standard_errors_["alpha_"][list(TRUTH)], rtol=2e-3)
     assert 0 <= model.log_likelihood - theirs.log_likelihood_ + 1e-6 < 1e-2
-    assert model.aic == pytest.approx(theirs.AIC_)
+    assert 2 * (model.effective_parameters - model.log_likelihood) == pytest.approx(theirs.AIC_)
     survivors = theirs.predict_survival_function(table, times=[180, 365])
     np.testing.assert_allclose(predict(model, frame).risk, 1 - survivors.loc[180], atol=1e-3)
     np.testing.assert_allclose(predict(model, frame, 365).risk, 1 - survivors.loc[365], atol=1e-3)
