@@ -12,6 +12,7 @@ from scoring.background import in_parallel
 from scoring.errors import InputError
 from scoring.sql import identifier
 from scoring.workspace.database import FILE_NAME, database
+from scoring.workspace.parquet_files import appending
 from scoring.workspace.population import is_among
 from scoring.workspace.publish import carry_over, replacing, writing
 from scoring.workspace.run import cursor, parquet
@@ -81,19 +82,11 @@ def _erase_from_file(links: list[Path], patient_ids: list[str], scratch: Path) -
 
 
 def _copy_without(source: Path, target: Path, patient_ids: list[str]) -> None:
-    """Keeps each column's encoding: a dictionary of values that never repeat is slow to write and read."""
-    with pq.ParquetFile(source) as reader:
-        columns = [reader.metadata.row_group(0).column(n) for n in range(reader.metadata.num_columns)]
-        with pq.ParquetWriter(
-            target,
-            reader.schema_arrow,
-            use_dictionary=[each.path_in_schema for each in columns if each.has_dictionary_page],
-            write_statistics=[each.path_in_schema for each in columns if each.is_stats_set],
-        ) as writer:
-            for group in range(reader.num_row_groups):
-                rows = reader.read_row_group(group)
-                others = pc.invert(pc.is_in(rows["patient_id"], pa.array(patient_ids)))
-                writer.write_table(rows if pc.all(others).as_py() else rows.filter(others))
+    with pq.ParquetFile(source) as reader, appending(target, reader.metadata.row_group(0).num_rows) as append:
+        for group in range(reader.num_row_groups):
+            rows = reader.read_row_group(group)
+            others = pc.invert(pc.is_in(rows["patient_id"], pa.array(patient_ids)))
+            append(rows if pc.all(others).as_py() else rows.filter(others))
 
 
 def _erase_from_database(connection: sqlite3.Connection, patient_ids: list[str]) -> int:

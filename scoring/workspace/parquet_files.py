@@ -14,7 +14,7 @@ from scoring.sql import literal
 # Small enough that one patient is found by reading little more than their own row.
 ROW_GROUP = 16_384
 # The columns that files are sorted by.
-KEYS = ("patient_id", "risk", "ahead", "by", "group")
+KEYS = ("patient_id", "name", "risk", "ahead", "by", "group")
 NEVER_REPEATED = ("patient_id", "name", "record_number", "phone")
 
 
