@@ -1,8 +1,10 @@
 """The `riskboard` command: both packages' commands under one name."""
 
 import ctypes
+import io
 import os
 import platform
+import sys
 from typing import Annotated
 
 import typer
@@ -55,15 +57,21 @@ app.command("list")(list_patients)
 app.add_typer(users, name="users")
 
 
-def main() -> None:
+def _prepare_process() -> None:
     os.umask(0o077)  # Everything written holds patient data.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # A redirected list must hold any name, on Windows too.
     # The fits are many and small. Threads inside each gain little, and on a busy machine cost tenfold.
     for library in ("OPENBLAS", "OMP"):
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
-    # With one heap for Arrow and every thread, memory that one step frees serves the next: a third less.
+    # With one heap for Arrow and every thread, memory that one step frees serves the next.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
+
+
+def main() -> None:
+    _prepare_process()
     try:
         app()
     except SystemExit as stop:

@@ -123,3 +123,10 @@ def test_help_and_list_leave_the_modelling_stack_unloaded(workspace, arguments):
     loaded = {line.split("|")[-1].strip() for line in trace.splitlines()}
     assert "typer" in loaded
     assert not loaded & {"pandas", "scipy", "statsmodels", "lifelines", "tabmat", "streamlit", "splink"}
+
+
+def test_a_list_is_utf_8_whatever_the_locale(tmp_path, monkeypatch):
+    load(tmp_path / "w", {"patient_id": ["a"], "risk": [0.9], "name": ["Dvořák"]})
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    command = [sys.executable, "-m", "riskboard", "list", "--model", "risk", "--workspace", tmp_path / "w"]
+    assert "Dvořák".encode() in subprocess.run(command, capture_output=True, check=True).stdout
