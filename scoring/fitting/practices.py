@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from scoring.features.person import whole_years
 from scoring.features.source import FeatureSource
 from scoring.models.model import Model
 
@@ -15,20 +16,26 @@ FEWEST_CELLS = 50
 
 # A place is recognised if most of its people are found there by id, birth date and sex. In case the ids
 # have been replaced, it is also recognised by the number of its people of each birth date and sex.
+# A run stores no estimated birth date, so the age on that run's date stands in.
 PLACES = f"""
-    WITH here AS (FROM people WHERE birth_date NOT NULL), there AS (FROM {{home}} WHERE birth_date NOT NULL),
+    WITH there AS (SELECT *, coalesce(birth_date::TEXT, age::TEXT) AS born FROM {{home}} WHERE born NOT NULL),
+    here AS (
+        SELECT *, CASE WHEN birth_date_given THEN birth_date::TEXT
+            WHEN coalesce(death_date > as_of, true) AND NOT opted_out
+            THEN {whole_years("birth_date", "as_of")}::INTEGER::TEXT END AS born
+        FROM people, (SELECT max(as_of) AS as_of FROM there) WHERE born NOT NULL),
     by_id AS (
         SELECT here.practice, here.region, count(there.patient_id) > count(*) / 2 AS known,
             count(*) FILTER (there.practice = here.practice) > count(*) / 2 AS same_practice,
             count(*) FILTER (there.region = here.region) > count(*) / 2 AS same_region
         FROM here LEFT JOIN there ON here.patient_id = there.patient_id
-            AND here.birth_date = there.birth_date AND here.sex IS NOT DISTINCT FROM there.sex
+            AND here.born = there.born AND here.sex IS NOT DISTINCT FROM there.sex
         GROUP BY ALL),
     cells AS (
         SELECT practice, region, sum(side) ** 2 / count(*) AS chi_squared
-        FROM (SELECT practice, region, birth_date, sex, 1 AS side FROM here
-              UNION ALL SELECT practice, region, birth_date, sex, -1 FROM there)
-        GROUP BY practice, region, birth_date, sex),
+        FROM (SELECT practice, region, born, sex, 1 AS side FROM here
+              UNION ALL SELECT practice, region, born, sex, -1 FROM there)
+        GROUP BY practice, region, born, sex),
     by_births AS (
         SELECT practice, region,
             count(*) >= {FEWEST_CELLS} AND avg(chi_squared) < {MOST_CHI_SQUARED_PER_CELL} AS alike
@@ -56,7 +63,7 @@ def practice_names(model: Model, source: FeatureSource) -> dict[str, str]:
 
 
 def recognise(model: Model, source: FeatureSource, home: str) -> Recognised:
-    """`home` is the other workspace's patients file, as named in a FROM clause. An id alone shows nothing."""
+    """`home` is the other workspace's patients and `as_of`, for a FROM clause. An id alone shows nothing."""
     con = source.records.con
     places = con.sql(PLACES.format(home=home)).df()
     local = con.sql("SELECT person, practice, region FROM people").df()

@@ -21,7 +21,7 @@ class Stored:
 
     recipe: Recipe
     model: Model
-    # That run's patients file, as named in a FROM clause.
+    # That run's patients and `as_of`, for a FROM clause.
     patients: str
 
 
@@ -113,7 +113,7 @@ def _stored(run: Run | None) -> dict[str, Stored]:
         entry.id: Stored(
             Recipe.model_validate(json.loads(run.file("recipe.json", entry.id).read_bytes())),
             model,
-            run.source("patients"),
+            f"(SELECT *, DATE '{run.manifest.as_of}' AS as_of FROM {run.source('patients')})",
         )
         for entry in run.manifest.models.values()
         if entry.origin == "records" and (model := run.model(entry.id))

@@ -28,7 +28,7 @@ AS_IT_CAME = "Fitted on another population, and used here as it came."
 def transfer(recipe: Recipe, foreign_model: Model, source: FeatureSource, home: str) -> Trained | Refused:
     """The model as it came, tested on the latest local outcomes if there are any yet.
 
-    `home` is the other workspace's patients file, as named in a FROM clause.
+    `home` is the other workspace's patients and `as_of`, for a FROM clause.
     """
     if reason := cannot_score(recipe, foreign_model, source):
         return Refused(recipe, reason)

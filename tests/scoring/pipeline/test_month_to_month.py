@@ -238,14 +238,22 @@ def test_a_new_feed_does_not_quietly_move_a_frozen_models_inputs(altered, small_
     assert "prescriptions rows are new" in score(small_tables, tmp_path / "site").err
 
 
-def test_a_birth_date_worked_out_from_a_year_is_never_shown_as_one(fitted, workspace, altered):
-    def years_only(name, frame):
-        if name != "patients":
-            return frame
-        return frame.assign(birth_year=pd.to_datetime(frame.pop("birth_date")).dt.year)
+def years_only(name, frame):
+    if name != "patients":
+        return frame
+    return frame.assign(birth_year=pd.to_datetime(frame.pop("birth_date")).dt.year)
 
+
+def test_a_birth_date_worked_out_from_a_year_is_never_shown_as_one(fitted, workspace, altered):
     assert score(altered(years_only), workspace).code == 0
     patients = live_run(workspace).table(None, "patients")
     assert patients.birth_date.isna().all()
     assert patients.age.notna().any()
     assert live_run(fitted).table(None, "patients").birth_date.notna().any()
+
+
+def test_a_moved_model_knows_its_own_people_by_age_where_no_birth_date_is_given(altered, tmp_path):
+    tables = altered(years_only)
+    assert score(tables, tmp_path / "home", MID).code == 0
+    assert score(tables, tmp_path / "away", MID, "--models-from", tmp_path / "home").code == 0
+    assert "cannot test it" in live_run(tmp_path / "away").entry(MODEL).development.description

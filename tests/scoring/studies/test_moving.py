@@ -39,7 +39,9 @@ def home(tmp_path_factory):
 
 def moved(one_recipe, home, away, model=None):
     patients = home.records.folder / "home.parquet"
-    home.records.con.table("people").write_parquet(str(patients))
+    home.records.con.sql(
+        f"SELECT *, NULL::INTEGER AS age, DATE '{home.records.as_of}' AS as_of FROM people"
+    ).write_parquet(str(patients))
     return transfer(one_recipe, model or trained(one_recipe, home).model, away, parquet(patients))
 
 
