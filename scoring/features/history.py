@@ -48,7 +48,6 @@ def patient_history(as_of: date, people: range) -> dict[str, str]:
 
 def hospital_use(con: DuckDBPyConnection, index: date) -> pa.Table:
     """A row for each person seen in hospital in the 12 months. A stay counts if any of it falls in them."""
-    con = con.cursor()
     today, year_ago = date_sql(index), date_sql(add_months(index, -12))
     seen = f"""(
         SELECT person, hospital, specialty FROM contacts

@@ -8,9 +8,8 @@ import re
 from dataclasses import replace
 from datetime import date
 
-from scoring.dates import add_months
 from scoring.features.feature import Feature
-from scoring.features.partial_feeds import LONGEST_LAG_MONTHS
+from scoring.features.partial_feeds import stopped_before
 from scoring.features.query import date_sql
 from scoring.reading.tables import SETTINGS
 from scoring.records.records import EVENT_TABLES, Records
@@ -25,7 +24,7 @@ def lagging_feeds(records: Records) -> dict[str, date]:
     lagging = {}
     for name, feed in records.feeds.items():
         missing = feed.rows * (records.as_of - feed.complete_to).days / feed.days
-        stopped = feed.complete_to < add_months(records.as_of, -LONGEST_LAG_MONTHS)
+        stopped = feed.complete_to < stopped_before(records)
         if not stopped and (missing >= FEWEST_MISSING_ROWS or (missing and feed.declared)):
             lagging[name] = feed.complete_to
     return lagging

@@ -5,6 +5,7 @@ that feed, and is dropped or refused on the dates that the feed does not cover.
 """
 
 from dataclasses import replace
+from datetime import date
 from typing import NamedTuple
 
 from scoring.dates import add_months
@@ -26,10 +27,15 @@ class PartialFeeds(NamedTuple):
     diagnoses: frozenset[str] = frozenset()
 
 
+def stopped_before(records: Records) -> date:
+    """A feed that ends before this day has stopped. One that ends later only lags."""
+    return add_months(records.as_of, -LONGEST_LAG_MONTHS)
+
+
 def partial_feeds(records: Records) -> PartialFeeds:
     settings = {name: feed for name, feed in records.feeds.items() if name in SETTINGS}
     opening = min((feed.first for feed in settings.values()), default=records.as_of)
-    latest_start, earliest_end = add_months(opening, 1), add_months(records.as_of, -LONGEST_LAG_MONTHS)
+    latest_start, earliest_end = add_months(opening, 1), stopped_before(records)
     partial = {
         name
         for name, feed in settings.items()

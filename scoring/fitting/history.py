@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from itertools import chain
 
 from scoring.dates import add_months
-from scoring.features.partial_feeds import LONGEST_LAG_MONTHS
+from scoring.features.partial_feeds import stopped_before
 from scoring.features.source import HISTORY_MONTHS, FeatureSource
 from scoring.fitting.recipe import Recipe
 from scoring.records.records import Feed
@@ -108,7 +108,7 @@ def short_feeds(source: FeatureSource, feature: str, index: date) -> list[str]:
 
 def stopped_feeds(source: FeatureSource, feature: str, index: date | None) -> list[str]:
     """The feeds that end before the index date, or too long before the as-of date to score anyone from."""
-    needed_to = add_months(source.records.as_of, -LONGEST_LAG_MONTHS)
+    needed_to = stopped_before(source.records)
     if index:
         needed_to = max(needed_to, index - GRACE)
     return [name for name, feed in feeds_of(source, feature).items() if feed.complete_to < needed_to]

@@ -8,13 +8,8 @@ from scoring.convert.linkage.clusters import components
 from scoring.errors import InputError
 from scoring.progress import say
 from scoring.reading.files import find_files
-from scoring.reading.folder import Erased
-from scoring.reading.mapping import expected_headers, map_fields
-from scoring.reading.problems import start_ledger
-from scoring.reading.rows import read_rows
+from scoring.reading.folder import Erased, read_tables
 from scoring.reading.settings import read_settings
-from scoring.reading.sources import open_sources
-from scoring.reading.tables import TABLES
 from scoring.sql import connect
 from scoring.workspace.forget import erase
 from scoring.workspace.status import anyone_erased, erased_among, record_merges
@@ -24,21 +19,11 @@ Merged = Mapping[str, int]  # Each id of someone who has had several, and a numb
 
 def read_merged(tables: Path, scratch: Path) -> Merged:
     """Read ahead of the other tables, as it decides whose rows they must leave out."""
-    table = TABLES["former_ids"]
-    if not (files := find_files(tables, read_settings(tables))[table.name]):
+    if not (files := find_files(tables, read_settings(tables))["former_ids"]):
         return {}
-    parts: list[str] = []
     with connect(scratch / "spill") as con:
-        start_ledger(con)
-        for name, layout in files:
-            for source in open_sources(
-                con, tables / name, name, layout, expected_headers(table, layout), scratch
-            ):
-                file = read_rows(
-                    con, len(parts), source, table, map_fields(source, table, layout), layout, scratch
-                )
-                parts.append(f"SELECT patient_id, former_id FROM {file.view}")
-        con.execute(f"""CREATE TABLE pairs AS FROM ({" UNION ALL ".join(parts)})
+        read_tables(con, tables, {"former_ids": files}, scratch)
+        con.execute(f"""CREATE TABLE pairs AS SELECT patient_id, former_id FROM read_former_ids
             WHERE patient_id <> former_id;
             CREATE TABLE people AS SELECT member, dense_rank() OVER (ORDER BY head) AS person
             FROM {components("FROM pairs")}""")

@@ -8,6 +8,7 @@ import pyarrow as pa
 from scoring.features.history import patient_history
 from scoring.features.source import batches
 from scoring.pipeline.people import People
+from scoring.pipeline.rows import or_null
 from scoring.workspace.directory import COLUMNS
 from scoring.workspace.parquet_files import appending, beside
 from scoring.workspace.run import Run
@@ -21,7 +22,7 @@ def known_patients(people: People, live: Run | None) -> pa.Table:
     source = people.source
     con, summary = source.records.con, people.summary
     rows = people.rows_of(summary.index.to_numpy())
-    today = pa.Table.from_pandas(summary, preserve_index=False).take(pa.array(rows, mask=rows < 0))
+    today = pa.Table.from_pandas(summary, preserve_index=False).take(or_null(rows))
     con.register("today", beside(today, people.seen_at(source.records.as_of, np.arange(len(rows)))))
     recorded = con.table("people").columns
     value = {

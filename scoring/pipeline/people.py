@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from scoring.features.source import FeatureSource
+from scoring.pipeline.rows import or_null, places_among
 from scoring.validation.groups import Grouping, groupings
 
 
@@ -27,8 +28,7 @@ class People:
             use = self.source.hospital_use(index)
             self._hospitals[index] = use["person"].to_numpy(), use.drop_columns("person").combine_chunks()
         seen, use = self._hospitals[index]
-        rows = self.rows_of(seen)[persons]
-        return use.take(pa.array(rows, mask=rows < 0))
+        return use.take(or_null(self.rows_of(seen)[persons]))
 
     def identified(self, by_person: pa.Table) -> pa.Table:
         patient_ids = self.ids.take(by_person["person"])
@@ -78,6 +78,4 @@ class People:
 
     def rows_of(self, persons: np.ndarray) -> np.ndarray:
         """By person, their position among these; -1 for everyone else."""
-        rows = np.full(len(self.ids), -1, np.int32)
-        rows[persons] = np.arange(len(persons))
-        return rows
+        return places_among(persons, len(self.ids))

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from scoring.models.predict import Prediction
+from scoring.pipeline.rows import or_null, places_among
 from scoring.pipeline.trend import Past, material_change
 from scoring.workspace.cutoffs import percent_ahead
 from scoring.workspace.lists import SHORTLIST
@@ -61,25 +62,18 @@ def in_words(change: np.ndarray, causes: pa.Array, listed: np.ndarray, reasons: 
     return pa.table(
         {
             "change": pa.array(["falling", None, "rising"]).take(change + 1),
-            "cause": causes.take(_positions(np.flatnonzero(change), len(change))),
-            "reasons": reasons.take(_positions(listed, len(change))),
+            "cause": causes.take(or_null(places_among(np.flatnonzero(change), len(change)))),
+            "reasons": reasons.take(or_null(places_among(listed, len(change)))),
         }
     )
 
 
 def write_scores(draft: Run, model_id: str, figures: pa.Table, notable: Notable, words: pa.Table) -> None:
     """Also the shortlist's rows, to which `write_directory` adds the patients' details."""
-    for_everyone = words.take(_positions(notable.rows, len(figures)))
+    for_everyone = words.take(or_null(places_among(notable.rows, len(figures))))
     write_table(beside(figures, for_everyone), draft.file("scores.parquet", model_id))
     shortlist = beside(figures.take(notable.rows), words).filter(words["reasons"].is_valid())
     write_table(shortlist, draft.file("shortlist.parquet", model_id))
-
-
-def _positions(rows: np.ndarray, length: int) -> pa.Array:
-    """Each row's place among `rows`, or null."""
-    positions = np.full(length, -1, np.int32)
-    positions[rows] = np.arange(len(rows))
-    return pa.array(positions, mask=positions < 0)
 
 
 def _nan_as_null(values: np.ndarray) -> pa.Array:

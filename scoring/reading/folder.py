@@ -29,6 +29,18 @@ def read_folder(
             f"{folder} has no encounters table. Name the file encounters.csv (or .tsv, .xlsx, .parquet), "
             f"or map yours in {SETTINGS_FILE}, as docs/data.md describes."
         )
+    return read_tables(con, folder, found, scratch, erased)
+
+
+def read_tables(
+    con: duckdb.DuckDBPyConnection,
+    folder: Path,
+    found: dict[str, list[tuple[str, Layout]]],
+    scratch: Path,
+    erased: Erased | None = None,
+) -> list[ReadFile]:
+    """Only the tables in `found`, which is as `find_files` gives it."""
+    tables = [TABLES[name] for name in found]
     start_ledger(con)
     con.execute("CREATE TABLE staged_ids (id VARCHAR, erased BOOLEAN)")
 
@@ -54,13 +66,13 @@ def read_folder(
 
     sources = (
         (table, layout, source)
-        for table in TABLES.values()
+        for table in tables
         for name, layout in found[table.name]
         for source in open_sources(con, folder / name, name, layout, expected_headers(table, layout), scratch)
     )
     # DuckDB gives a small file only one thread, so several are read at once.
     files = list(in_parallel(read, enumerate(sources)))
-    for table in TABLES.values():
+    for table in tables:
         parts = [_part(table, file) for file in files if file.table == table.name]
         con.execute(f"CREATE VIEW read_{table.name} AS {' UNION ALL '.join(parts or [_part(table, None)])}")
     return files

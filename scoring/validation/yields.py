@@ -8,7 +8,7 @@ import pandas as pd
 from scoring.validation.follow_up import FollowUp
 from scoring.validation.group_figures import Columns
 from scoring.validation.segments import Segments
-from scoring.workspace.cutoffs import Cutoff
+from scoring.workspace.cutoffs import Cutoff, percent_ahead_of_ties
 from scoring.workspace.ranks import ranked
 
 CUTOFFS = [
@@ -28,7 +28,7 @@ class Lists(NamedTuple):
 
 def by_risk(cutoffs: list[Cutoff], risk: np.ndarray, people: np.ndarray) -> tuple[np.ndarray, Lists]:
     """The cell of each risk, highest first. For a top-N cutoff the risks must be distinct."""
-    ahead = 100.0 * (people.cumsum() - people) / people.sum()
+    ahead = percent_ahead_of_ties(people)
     lengths = np.array([np.count_nonzero(cutoff.holds(risk, ahead)) for cutoff in cutoffs])
     ends = np.unique([*lengths, len(risk)])
     cell = np.arange(len(ends), dtype=np.int8).repeat(np.diff(ends, prepend=0))

@@ -71,5 +71,9 @@ def percent_ahead(risk: "np.ndarray") -> "np.ndarray":
             ahead[known] = percent_ahead(risk[known])
         return ahead
     ranks = ranked(np.asarray(risk, float))
-    ties = ranks.people()
-    return (100.0 * (ties.cumsum() - ties) / len(risk)).take(ranks.rank)
+    return percent_ahead_of_ties(ranks.people()).take(ranks.rank)
+
+
+def percent_ahead_of_ties(people: "np.ndarray") -> "np.ndarray":
+    """From how many people have each distinct risk, highest first."""
+    return 100.0 * (people.cumsum() - people) / people.sum()
