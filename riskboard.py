@@ -17,7 +17,7 @@ from scoring.commands import publishing, results, upkeep
 from scoring.commands.convert import convert
 from scoring.commands.options import DEFAULT_WORKSPACE, WorkspaceOption
 from scoring.errors import InputError, in_plain_words
-from scoring.library.process import PRIVATE_UMASK
+from scoring.library.process import PRIVATE_UMASK, caller
 
 if TYPE_CHECKING:
     from scoring.library.api import check, export, inputs, patient_list, score, validation
@@ -104,6 +104,7 @@ def _prepare_process() -> None:
 
 def main() -> None:
     _prepare_process()
+    previous_caller = caller.set("command line")
     try:
         app()
     except SystemExit as stop:
@@ -114,6 +115,8 @@ def main() -> None:
             raise
         typer.echo(f"Error: {message}", err=True)
         raise SystemExit(2) from None
+    finally:
+        caller.reset(previous_caller)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,8 @@
 """Commands that print what is published: `list`, `validate` and `export`.
 
-They print the library's queries as the rows arrive, without first making a DataFrame of them.
+Each calls the library's function and prints its rows as they arrive, without making a DataFrame of them.
 """
 
-import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +10,6 @@ from typing import Annotated
 import typer
 
 from scoring.commands.options import DEFAULT_WORKSPACE, ModelOption, WorkspaceOption
-from scoring.library.process import working_on
 
 
 class Grouping(StrEnum):
@@ -32,20 +30,17 @@ def list_patients(
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
 ) -> None:
     """Print the patients above a cutoff, highest risk first."""
-    from scoring.library.selections import list_rows
+    from scoring.library.selections import patient_list
 
-    with working_on(workspace):
-        rows = list_rows(
-            workspace,
-            "command line",
-            model,
-            cutoff=cutoff,
-            region=region,
-            practice=practice,
-            hospital=hospital,
-            limit=limit,
-        )
-        _print([rows])
+    patient_list(
+        model,
+        cutoff=cutoff,
+        region=region,
+        practice=practice,
+        hospital=hospital,
+        limit=limit,
+        workspace=workspace,
+    ).print()
 
 
 def validate(
@@ -54,10 +49,9 @@ def validate(
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
 ) -> None:
     """Print a model's out-of-sample performance."""
-    from scoring.library.selections import validation_rows
+    from scoring.library.selections import validation
 
-    with working_on(workspace):
-        _print([validation_rows(workspace, model, by)])
+    validation(model, by=by.value if by else None, workspace=workspace).print()
 
 
 def export(
@@ -73,22 +67,8 @@ def export(
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
 ) -> None:
     """Export the scores, conditions, results, gaps or reviews of everyone who may be listed."""
-    from scoring.library.export_files import export_file
-    from scoring.library.exports import export_rows
-    from scoring.progress import say
+    from scoring.library import exports
 
-    with working_on(workspace):
-        file = export_file(out, file_format, workspace)
-        queries = export_rows(workspace, "command line", what, model or ())
-        if file:
-            file.save(queries)
-            say(f"Wrote {file.path}")
-        else:
-            _print(queries)
-
-
-def _print(queries: list[str]) -> None:
-    from scoring.runs.run import cursor
-    from scoring.spreadsheet import write_queries
-
-    write_queries(sys.stdout, cursor(), queries)
+    rows = exports.export(what, model=model, out=out, format=file_format, workspace=workspace)
+    if out is None:
+        rows.print()

@@ -3,23 +3,21 @@
 Each raises InputError for what its caller can put right, and writes progress and notices to standard error.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date, datetime
-from os import PathLike
-from pathlib import Path
-from typing import Literal
+from functools import wraps
+from inspect import signature
+from typing import ParamSpec
 
 import pandas as pd
 
 from scoring.errors import InputError
-from scoring.library.export_files import export_file
-from scoring.library.exports import export_rows
-from scoring.library.process import working_on
-from scoring.library.selections import list_rows, validation_rows
-from scoring.runs.run import Run, cursor
+from scoring.library import exports, selections
+from scoring.library.process import WORKSPACE, PathName, model_names, path_of, working_on
+from scoring.library.rows import Rows
+from scoring.runs.run import Run
 
-PathName = str | PathLike[str]
-WORKSPACE = "workspace"
+Arguments = ParamSpec("Arguments")
 ENGINES = ("duckdb", "spark")
 
 
@@ -27,10 +25,10 @@ def check(
     tables: PathName, *, as_of: date | str | None = None, workspace: PathName = WORKSPACE
 ) -> pd.DataFrame:
     """Report the tables' quality, and which models they can support. Nothing is published."""
-    with working_on(_path(workspace)):
+    with working_on(path_of(workspace)):
         from scoring.pipeline.check_report import COLUMNS, check_tables
 
-        lines = check_tables(_path(tables), _day(as_of), _path(workspace))
+        lines = check_tables(path_of(tables), _day(as_of), path_of(workspace))
     return pd.DataFrame(lines, columns=list(COLUMNS), dtype=object)
 
 
@@ -51,12 +49,12 @@ def score(
     if engine not in ENGINES:
         raise InputError(f"There is no engine '{engine}'. Choose from: {', '.join(ENGINES)}.")
     request = Request(
-        tables=_path(tables),
-        workspace=_path(workspace),
+        tables=path_of(tables),
+        workspace=path_of(workspace),
         as_of=_day(as_of),
-        models=_names(model),
+        models=model_names(model),
         refit=refit,
-        models_from=None if models_from is None else _path(models_from),
+        models_from=None if models_from is None else path_of(models_from),
         accept_changes=accept_changes,
         engine=engine,
     )
@@ -71,61 +69,22 @@ def score(
             return models_of(score_tables(request))
 
 
-def patient_list(
-    model: str,
-    *,
-    cutoff: str | None = None,
-    region: str | None = None,
-    practice: str | None = None,
-    hospital: str | None = None,
-    limit: int | None = None,
-    workspace: PathName = WORKSPACE,
-) -> pd.DataFrame:
-    """The patients above a cutoff (above-N, top-N or all), highest risk first. The call is audited."""
-    with working_on(_path(workspace)):
-        rows = list_rows(
-            _path(workspace),
-            "library",
-            model,
-            cutoff=cutoff,
-            region=region,
-            practice=practice,
-            hospital=hospital,
-            limit=limit,
-        )
-        return cursor().sql(rows).df()
+def _returning_a_frame(function: Callable[Arguments, Rows]) -> Callable[Arguments, pd.DataFrame]:
+    """The function that a command calls, with its rows collected where the command prints them."""
+
+    @wraps(function)
+    def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> pd.DataFrame:
+        return function(*args, **kwargs).frame()
+
+    # These are what help() and a notebook's tooltips show.
+    call.__annotations__ = function.__annotations__ | {"return": pd.DataFrame}
+    vars(call)["__signature__"] = signature(function).replace(return_annotation=pd.DataFrame)
+    return call
 
 
-def validation(
-    model: str,
-    *,
-    by: Literal["region", "practice", "hospital"] | None = None,
-    workspace: PathName = WORKSPACE,
-) -> pd.DataFrame:
-    """A model's out-of-sample performance: a row for everyone, and with `by` one for each place."""
-    with working_on(_path(workspace)):
-        return cursor().sql(validation_rows(_path(workspace), model, by)).df()
-
-
-def export(
-    what: str,
-    *,
-    model: str | Sequence[str] | None = None,
-    out: PathName | None = None,
-    format: Literal["csv", "parquet"] | None = None,
-    workspace: PathName = WORKSPACE,
-) -> pd.DataFrame:
-    """The scores, conditions, results, gaps or reviews of all who may be listed. The call is audited.
-
-    Mortality and cost are given only when named in `model`. With `out`, the rows are also saved there.
-    """
-    with working_on(_path(workspace)):
-        file = export_file(None if out is None else _path(out), format, _path(workspace))
-        queries = export_rows(_path(workspace), "library", what, _names(model))
-        if file:
-            file.save(queries)
-        frames = [cursor().sql(query).df() for query in queries]
-    return pd.concat([frame for frame in frames if len(frame)] or frames[:1], ignore_index=True)
+patient_list = _returning_a_frame(selections.patient_list)
+validation = _returning_a_frame(selections.validation)
+export = _returning_a_frame(exports.export)
 
 
 def inputs(tables: PathName | None = None) -> pd.DataFrame:
@@ -133,9 +92,9 @@ def inputs(tables: PathName | None = None) -> pd.DataFrame:
     from scoring.features.listing import nameable
     from scoring.reading.settings import read_settings
 
-    if tables is not None and not _path(tables).is_dir():
+    if tables is not None and not path_of(tables).is_dir():
         raise InputError(f"There is no folder {tables}.")
-    return nameable(None if tables is None else read_settings(_path(tables)).code_lists)
+    return nameable(None if tables is None else read_settings(path_of(tables)).code_lists)
 
 
 def models_of(run: Run) -> pd.DataFrame:
@@ -148,14 +107,6 @@ def models_of(run: Run) -> pd.DataFrame:
     refused = [(model_id, "not run", None, None, reason) for model_id, reason in manifest.refused.items()]
     models = pd.DataFrame([*published, *refused], columns=["model", "status", "as_of", "scored", "notes"])
     return models.astype({"scored": "Int64"})
-
-
-def _path(name: PathName) -> Path:
-    return Path(name).expanduser()
-
-
-def _names(models: str | Sequence[str] | None) -> tuple[str, ...]:
-    return (models,) if isinstance(models, str) else tuple(models or ())
 
 
 def _day(day: date | str | None) -> date | None:

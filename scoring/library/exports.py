@@ -4,11 +4,13 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
-from pathlib import Path
 
 from scoring.codes.shipped import read_rows
 from scoring.errors import InputError
-from scoring.library.selections import INCOMPLETE_RECORDS, Caller, audit, notices_of, run_to_read
+from scoring.library.export_files import export_file
+from scoring.library.process import WORKSPACE, PathName, model_names, path_of, working_on
+from scoring.library.rows import Rows
+from scoring.library.selections import INCOMPLETE_RECORDS, audit, notices_of, run_to_read
 from scoring.progress import say
 from scoring.queries.inferred import INFERRED
 from scoring.queries.lists import ListQuery, list_sql
@@ -56,16 +58,32 @@ class Source:
         return f"(FROM {self.run.source('patients')} WHERE {status} IS NULL)"
 
 
-def export_rows(workspace: Path, caller: Caller, what: str, models: Sequence[str]) -> list[str]:
-    """Queries with the same columns, to be read one after another. Their patients are audited."""
-    if what not in EXPORTS:
-        raise InputError(f"There is no export '{what}'. Choose from: {', '.join(EXPORTS)}.")
-    if models and what != "scores":
-        raise InputError(f"Only scores are exported by model, not {what}.")
-    queries = EXPORTS[what](Source(run_to_read(workspace), overrides(workspace), models))
-    shown = " UNION ALL ".join(f"SELECT patient_id FROM ({query})" for query in queries)
-    audit(workspace, caller, "export", " ".join([what, *models]), shown)
-    return queries
+def export(
+    what: str,
+    *,
+    model: str | Sequence[str] | None = None,
+    out: PathName | None = None,
+    format: str | None = None,
+    workspace: PathName = WORKSPACE,
+) -> Rows:
+    """The scores, conditions, results, gaps or reviews of all who may be listed. The call is audited.
+
+    Mortality and cost are given only when named in `model`. With `out`, the rows are also saved there.
+    """
+    workspace, models = path_of(workspace), model_names(model)
+    with working_on(workspace):
+        file = export_file(None if out is None else path_of(out), format, workspace)
+        if what not in EXPORTS:
+            raise InputError(f"There is no export '{what}'. Choose from: {', '.join(EXPORTS)}.")
+        if models and what != "scores":
+            raise InputError(f"Only scores are exported by model, not {what}.")
+        queries = EXPORTS[what](Source(run_to_read(workspace), overrides(workspace), models))
+        shown = " UNION ALL ".join(f"SELECT patient_id FROM ({query})" for query in queries)
+        audit(workspace, "export", " ".join([what, *models]), shown)
+        if file:
+            file.save(queries)
+            say(f"Wrote {file.path}")
+    return Rows(workspace, queries)
 
 
 def scores(source: Source) -> list[str]:

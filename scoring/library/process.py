@@ -2,16 +2,31 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
+from os import PathLike
 from pathlib import Path
 
 from scoring.errors import InputError, in_plain_words
 
+PathName = str | PathLike[str]
+WORKSPACE = "workspace"
 PRIVATE_UMASK = 0o077
+
+# The name under which a call appears in the audit log.
+caller = ContextVar("caller", default="library")
 
 # A umask belongs to the whole process, so calls from several threads must not undo each other's.
 _one_call_at_a_time = threading.RLock()
+
+
+def path_of(name: PathName) -> Path:
+    return Path(name).expanduser()
+
+
+def model_names(models: str | Sequence[str] | None) -> tuple[str, ...]:
+    return (models,) if isinstance(models, str) else tuple(models or ())
 
 
 @contextmanager

@@ -1,24 +1,23 @@
-"""The rows of a patient list and of a model's validation, as SQL that can be printed or collected."""
+"""The rows of a patient list and of a model's validation, for the commands and the library."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Literal
 
 from scoring.errors import InputError
+from scoring.library.process import WORKSPACE, PathName, caller, path_of, working_on
+from scoring.library.rows import Rows
 from scoring.progress import say
 from scoring.queries.lists import ListQuery, list_sql, worded_list_sql
 from scoring.queries.scope import EVERYONE
 from scoring.queries.since_discharge import DISCHARGE_COLUMNS
-from scoring.runs.manifest import ModelEntry
+from scoring.runs.manifest import ModelEntry, Unit
 from scoring.runs.publish import tidy_after_a_kill
 from scoring.runs.run import Run, cursor, require_live_run
 from scoring.state.audit_log import record_disclosure
 from scoring.state.marks import overrides
 from scoring.stats.cutoffs import Cutoff
 from scoring.wording.gaps import gap_notices
-
-# The name under which a call appears in the audit log.
-Caller = Literal["command line", "library"]
 
 INCOMPLETE_RECORDS = "array_to_string(incomplete, '; ') AS incomplete_records"
 LIST_COLUMNS = (
@@ -35,39 +34,40 @@ def run_to_read(workspace: Path) -> Run:
     return require_live_run(workspace)
 
 
-def list_rows(
-    workspace: Path,
-    caller: Caller,
+def patient_list(
     model: str,
     *,
-    cutoff: str | None,
-    region: str | None,
-    practice: str | None,
-    hospital: str | None,
-    limit: int | None,
-) -> str:
-    """The patients above a cutoff, highest risk first. They are recorded in the audit log."""
+    cutoff: str | None = None,
+    region: str | None = None,
+    practice: str | None = None,
+    hospital: str | None = None,
+    limit: int | None = None,
+    workspace: PathName = WORKSPACE,
+) -> Rows:
+    """The patients above a cutoff (above-N, top-N or all), highest risk first. The call is audited."""
     if limit is not None and limit < 0:
         raise InputError("The limit cannot be negative.")
-    run = run_to_read(workspace)
-    manifest, entry = run.manifest, run.entry(model)
-    cutoff = cutoff or entry.cutoff
-    query = ListQuery(
-        model,
-        Cutoff.parse(cutoff),
-        EVERYONE,
-        region=_chosen("region", region, {name: name for name in manifest.regions}),
-        practice=_chosen("practice", practice, {key: unit.name for key, unit in manifest.practices.items()}),
-        hospital=_chosen("hospital", hospital, {key: unit.name for key, unit in manifest.hospitals.items()}),
-        limit=limit,
-    )
-    latest = overrides(workspace)
-    columns = [LIST_COLUMNS, *DISCHARGE_COLUMNS] if entry.at_discharge else [LIST_COLUMNS]
-    rows = worded_list_sql(run, query, latest, ", ".join(columns))
-    detail = " ".join(filter(None, [model, cutoff, query.region, query.practice, query.hospital]))
-    audit(workspace, caller, "list", detail, list_sql(run, query, latest, "patient_id"))
-    say("\n".join([f"Scores as of {entry.as_of}.", *notices_of(run, entry)]))
-    return rows
+    workspace = path_of(workspace)
+    with working_on(workspace):
+        run = run_to_read(workspace)
+        manifest, entry = run.manifest, run.entry(model)
+        cutoff = cutoff or entry.cutoff
+        query = ListQuery(
+            model,
+            Cutoff.parse(cutoff),
+            EVERYONE,
+            region=_chosen("region", region, {name: name for name in manifest.regions}),
+            practice=_chosen("practice", practice, _names(manifest.practices)),
+            hospital=_chosen("hospital", hospital, _names(manifest.hospitals)),
+            limit=limit,
+        )
+        latest = overrides(workspace)
+        columns = [LIST_COLUMNS, *DISCHARGE_COLUMNS] if entry.at_discharge else [LIST_COLUMNS]
+        rows = worded_list_sql(run, query, latest, ", ".join(columns))
+        detail = " ".join(filter(None, [model, cutoff, query.region, query.practice, query.hospital]))
+        audit(workspace, "list", detail, list_sql(run, query, latest, "patient_id"))
+        say("\n".join([f"Scores as of {entry.as_of}.", *notices_of(run, entry)]))
+    return Rows(workspace, [rows])
 
 
 def notices_of(run: Run, entry: ModelEntry) -> list[str]:
@@ -76,28 +76,40 @@ def notices_of(run: Run, entry: ModelEntry) -> list[str]:
     return [*of_the_records, *entry.notices] if entry.origin == "records" else entry.notices
 
 
-def audit(workspace: Path, caller: Caller, action: str, detail: str, shown: str) -> None:
+def audit(workspace: Path, action: str, detail: str, shown: str) -> None:
     """Record the patients of the query `shown`, before any is shown."""
     found = cursor().sql(f"SELECT DISTINCT patient_id FROM ({shown}) ORDER BY 1").fetchall()
-    record_disclosure(workspace, caller, action, detail, [patient_id for (patient_id,) in found])
+    record_disclosure(workspace, caller.get(), action, detail, [patient_id for (patient_id,) in found])
 
 
-def validation_rows(workspace: Path, model: str, by: str | None) -> str:
-    """A model's out-of-sample performance: a row for everyone, then one for each region or other place."""
+def validation(
+    model: str,
+    *,
+    by: Literal["region", "practice", "hospital"] | None = None,
+    workspace: PathName = WORKSPACE,
+) -> Rows:
+    """A model's out-of-sample performance: a row for everyone, and with `by` one for each place."""
     if by is not None and by not in GROUPINGS:
         raise InputError(f"Figures cannot be given by '{by}'. Choose from: {', '.join(GROUPINGS)}.")
-    run = run_to_read(workspace)
-    entry = run.entry(model)
-    if not entry.has_outcomes:
-        raise InputError(
-            f"'{model}' has no outcomes to check against. Load it again with an `outcome` column."
-        )
-    groups = run.source("groups", model)
-    say(entry.development.description)
-    if by and not cursor().sql(f"""SELECT 1 FROM {groups} WHERE "by" = '{by}' LIMIT 1""").fetchall():
-        say(f"Nobody whom it was tested on has a {by}, so there is only the row for everyone.")
-    return f"""SELECT * EXCLUDE ("by") FROM {groups} WHERE "by" IN ('all', '{by or "all"}')
+    workspace = path_of(workspace)
+    with working_on(workspace):
+        run = run_to_read(workspace)
+        entry = run.entry(model)
+        if not entry.has_outcomes:
+            raise InputError(
+                f"'{model}' has no outcomes to check against. Load it again with an `outcome` column."
+            )
+        groups = run.source("groups", model)
+        say(entry.development.description)
+        if by and not cursor().sql(f"""SELECT 1 FROM {groups} WHERE "by" = '{by}' LIMIT 1""").fetchall():
+            say(f"Nobody whom it was tested on has a {by}, so there is only the row for everyone.")
+    rows = f"""SELECT * EXCLUDE ("by") FROM {groups} WHERE "by" IN ('all', '{by or "all"}')
         ORDER BY "by" <> 'all', "group" """
+    return Rows(workspace, [rows])
+
+
+def _names(units: Mapping[str, Unit]) -> dict[str, str]:
+    return {key: unit.name for key, unit in units.items()}
 
 
 def _chosen(kind: str, wanted: str | None, names: dict[str, str]) -> str | None:

@@ -1,5 +1,6 @@
 """`import riskboard`, used as a notebook would."""
 
+import inspect
 import os
 import re
 import subprocess
@@ -7,6 +8,7 @@ import sys
 import typing
 from datetime import date
 from pathlib import Path
+from unittest.mock import create_autospec
 
 import pandas as pd
 import pytest
@@ -79,6 +81,19 @@ def test_bad_input_raises_one_kind_of_error(notebook, function, argument, option
 @pytest.mark.parametrize("name", ["check", "score", "patient_list", "validation", "export"])
 def test_each_function_is_typed(name):
     assert typing.get_type_hints(getattr(riskboard, name))["return"] is pd.DataFrame
+    assert inspect.signature(getattr(riskboard, name)).return_annotation is pd.DataFrame
+
+
+@pytest.mark.parametrize(
+    ("name", "command"),
+    [("patient_list", "list --model m"), ("validation", "validate --model m"), ("export", "export m")],
+)
+def test_a_command_calls_the_librarys_own_function(name, command, monkeypatch, tmp_path):
+    function = inspect.unwrap(getattr(riskboard, name))
+    spy = create_autospec(function)
+    monkeypatch.setattr(inspect.getmodule(function), name, spy)
+    assert run(*command.split(), workspace=tmp_path).code == 0
+    assert (spy.call_args.args, spy.call_args.kwargs["workspace"]) == (("m",), tmp_path)
 
 
 @pytest.mark.parametrize(("command", "unused"), [("--help", "duckdb"), (f"list --model {MODEL}", "numpy")])
