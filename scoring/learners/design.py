@@ -1,8 +1,10 @@
 """Turns a spec and a table of inputs into terms and their matrix."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -34,7 +36,15 @@ class Design:
     signs: np.ndarray
 
     def columns_of(self, name: str) -> list[int]:
-        return [at for at, term in enumerate(self.terms, 1) if [f.input for f in term.factors] == [name]]
+        return self._main_effects.get(name, [])
+
+    @cached_property
+    def _main_effects(self) -> dict[str, list[int]]:
+        columns = defaultdict(list)
+        for at, term in enumerate(self.terms, 1):
+            if len(term.factors) == 1:
+                columns[term.factors[0].input].append(at)
+        return columns
 
 
 def encode_inputs(
@@ -53,7 +63,9 @@ def build_design(
     weights: np.ndarray,
     last_column: np.ndarray | None = None,
 ) -> Design:
-    most = 1 + sum(len(one.factors) for one in encoded.values())
+    offsets = [name for name in spec.offsets if name in encoded]
+    units = max(offsets, key=lambda name: len(encoded[name].factors), default=None)
+    most = 1 + sum(len(one.factors) for name, one in encoded.items() if name != units)
     pairs = [pair for pair in spec.interactions if set(pair) <= set(encoded)]
     most += sum(math.prod(max(len(encoded[name].factors), 2) for name in pair) for pair in pairs)
     builder = MatrixBuilder(len(frame), most)
@@ -62,6 +74,14 @@ def build_design(
     varying: dict[str, list[tuple[Factor, float]]] = {name: [] for name in encoded}
     for name, one in encoded.items():
         column = read_column(frame, name, one.encoding)
+        if name == units:
+            levels, of_row = measured_units(column, one.factors, weights)
+            builder.add_units(len(levels), of_row)
+            terms += [Term(factors=[factor]) for factor in levels]
+            scales += [INDICATOR_SCALE] * len(levels)
+            signs += [0] * len(levels)
+            varying[name] = [(factor, INDICATOR_SCALE) for factor in levels]
+            continue
         for factor, scale, values in measured(column, one.factors, weights):
             # A patient with no practice has no offset; the mean would fill every practice's column.
             builder.add_function(column, values * column.known if name in spec.offsets else values)
@@ -135,6 +155,25 @@ def measured(
         values = values if column.complete else np.where(known, values, mean)
         people = round(min(reference, recorded * (share @ (seen > low)), recorded * (share @ (seen < high))))
         yield factor.model_copy(update={"mean": mean, "people": people}), float(scale), values
+
+
+def measured_units(
+    column: Column, factors: list[Factor], weights: np.ndarray
+) -> tuple[list[Factor], np.ndarray]:
+    """As `measured`, for all of an offset's levels at once. It also gives each row's place among them."""
+    level_of_value = np.where(column.known, column.values, len(factors)).astype(np.intp)
+    totals = np.bincount(level_of_value, column.totals(weights), len(factors) + 1)[:-1]
+    present, recorded = np.flatnonzero(totals), totals.sum()
+    if len(present) < 2:
+        present = present[:0]
+    place = np.full(len(factors) + 1, len(present))
+    place[present] = np.arange(len(present))
+    people = np.minimum(totals, recorded - totals).round().tolist()
+    levels = [
+        Factor(input=factors[at].input, shape="level", level=factors[at].level, mean=mean, people=people[at])
+        for at, mean in zip(present.tolist(), (totals[present] / recorded).tolist(), strict=True)
+    ]
+    return levels, column.spread(place[level_of_value])
 
 
 def crossed(

@@ -4,6 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
+from scoring.learners.information import Information
 from scoring.learners.matrix import Matrix
 
 
@@ -12,7 +13,7 @@ class Likelihood(Protocol):
 
     def loglike(self, params: np.ndarray) -> float: ...
     def score(self, params: np.ndarray) -> np.ndarray: ...
-    def hessian(self, params: np.ndarray) -> np.ndarray: ...
+    def information(self, params: np.ndarray) -> Information: ...
 
 
 class Binomial:
@@ -51,9 +52,9 @@ class Binomial:
         self.move_to(params)
         return self.matrix.transpose_matvec(self.events - self.trials * self.mean)
 
-    def hessian(self, params: np.ndarray) -> np.ndarray:
+    def information(self, params: np.ndarray) -> Information:
         self.move_to(params)
-        return -self.matrix.sandwich(self.trials * self.variance())
+        return Information.exact(self.matrix.sandwich(self.trials * self.variance()))
 
 
 class Poisson(Binomial):

@@ -63,8 +63,9 @@ def fit_logistic_in_folds(
 
     def without(number: int) -> list[Regression]:
         inside = fold != number
+        share = float(inside.mean())
         optima = [
-            settle(merged.design, likelihood, near.params, precision, near.information * inside.mean(), False)
+            settle(merged.design, likelihood, near.params, precision, near.information.scaled(share), False)
             for likelihood, near in zip(merged.likelihoods(targets, inside), overall, strict=True)
         ]
         return _models(merged, optima, targets)

@@ -9,10 +9,10 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from statsmodels.base.model import LikelihoodModel
 
 from scoring.learners.assemble import assemble
 from scoring.learners.design import build_design, encode_inputs
+from scoring.learners.information import Information
 from scoring.learners.likelihoods import Binomial
 from scoring.learners.logistic import flat_start
 from scoring.learners.matrix import Matrix
@@ -25,16 +25,16 @@ from scoring.models.spec import Spec
 SHORTEST_DAYS = 0.5
 
 
-class LogLogistic(LikelihoodModel):
+class LogLogistic:
     """The matrix's last column is log time. An event adds a trial, as its density is S(t) times F(t)."""
 
     def __init__(self, matrix: Matrix, target: Target, offset: np.ndarray | float = 0) -> None:
-        super().__init__(log_days(target))
+        self.log_days = log_days(target)
         weights = target.row_weights / target.design_effect
         events = weights * target.happened
         self.binomial = Binomial(matrix, events, weights + events, offset)
         self.events = float(events.sum())
-        self.log_days_of_events = float(events @ self.endog)
+        self.log_days_of_events = float(events @ self.log_days)
 
     def loglike(self, params: np.ndarray) -> float:
         if params[-1] <= 0:
@@ -46,14 +46,14 @@ class LogLogistic(LikelihoodModel):
         score[-1] += self.events / params[-1]
         return score
 
-    def hessian(self, params: np.ndarray) -> np.ndarray:
-        hessian = self.binomial.hessian(params)
-        hessian[-1, -1] -= self.events / params[-1] ** 2
-        return hessian
+    def information(self, params: np.ndarray) -> Information:
+        information = self.binomial.information(params)
+        information.blocks.shared[-1, -1] += self.events / params[-1] ** 2
+        return information
 
     def constant_hazard_start(self) -> np.ndarray:
         start = flat_start(self.binomial)
-        start[0] -= math.log(np.exp(self.endog).mean())
+        start[0] -= math.log(np.exp(self.log_days).mean())
         start[-1] = 1
         return start
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
 
 from scoring.errors import InputError
+from scoring.learners.information import Information, Reduced, solve
 from scoring.learners.likelihoods import Likelihood
 
 MOST_STEPS = 200
@@ -29,7 +29,7 @@ class Optimum:
     params: np.ndarray
     log_likelihood: float
     # Of the likelihood alone, without the penalty.
-    information: np.ndarray
+    information: Information
     precision: np.ndarray
 
     @property
@@ -41,7 +41,7 @@ def maximise(
     likelihood: Likelihood,
     start: np.ndarray,
     precision: np.ndarray,
-    information: np.ndarray | None = None,
+    information: Information | None = None,
     tolerance: float = EXACT,
     final_hessian: bool = True,
     signs: np.ndarray | None = None,
@@ -60,12 +60,9 @@ def maximise(
     fresh, last_gain = False, np.inf
     for _ in range(MOST_STEPS):
         if information is None:
-            information, fresh = -likelihood.hessian(params), True
+            information, fresh = likelihood.information(params), True
         gradient = score - precision * params
-        if signs is not None and signs.any():
-            step = step_within_signs(information, precision, gradient, params, signs)
-        else:
-            step = solve(information, precision, gradient)
+        step = newton_step(information, precision, gradient, params, signs)
         gain = float(gradient @ step)
         if gain < tolerance:
             break
@@ -84,12 +81,29 @@ def maximise(
             continue
         params, value, last_gain, fresh = params + step, reached, gain, False
         previous, score = score, likelihood.score(params)
-        information = updated(information, step, previous - score)
+        information = information.updated(step, previous - score)
     else:
         raise InputError(UNSETTLED)
     if final_hessian and not fresh:
-        information = -likelihood.hessian(params)
+        information = likelihood.information(params)
     return Optimum(params, likelihood.loglike(params), information, precision)
+
+
+def newton_step(
+    information: Information,
+    precision: np.ndarray,
+    gradient: np.ndarray,
+    params: np.ndarray,
+    signs: np.ndarray | None,
+) -> np.ndarray:
+    reduced, shared = Reduced(information, precision), information.blocks.shared_at
+
+    def shared_step(pull: np.ndarray) -> np.ndarray:
+        if signs is None or not signs.any():
+            return solve(reduced.matrix, reduced.precision, pull)
+        return step_within_signs(reduced.matrix, reduced.precision, pull, params[shared], signs[shared])
+
+    return reduced.solve(gradient, shared_step)
 
 
 def step_within_signs(
@@ -101,8 +115,8 @@ def step_within_signs(
 ) -> np.ndarray:
     """The Newton step that keeps each coefficient's sign.
 
-    Those with no sign, which may be thousands of practices, are eliminated first (a Schur complement), so
-    that the search among the others does not factorise them again and again.
+    Those with no sign are eliminated first (a Schur complement), so that the search among the others does not
+    factorise them again and again.
     """
     signed, rest = np.flatnonzero(signs), np.flatnonzero(signs == 0)
     cross = information[np.ix_(rest, signed)]
@@ -150,32 +164,3 @@ def _pivoted_step(
         swapped = wrong if tries_left > 0 else wrong[-1:]
         held[swapped] = ~held[swapped]
     raise InputError(UNSETTLED)
-
-
-def updated(information: np.ndarray, step: np.ndarray, change: np.ndarray) -> np.ndarray:
-    """The BFGS update: agrees with the curvature just seen along `step`."""
-    expected = information @ step
-    seen, assumed = float(change @ step), float(expected @ step)
-    if min(seen, assumed) <= 1e-14:
-        return information
-    return information + np.outer(change, change / seen) - np.outer(expected, expected / assumed)
-
-
-def solve(information: np.ndarray, precision: np.ndarray, right: np.ndarray) -> np.ndarray:
-    return lapack.dpotrs(cholesky(information, precision), right, lower=True)[0]
-
-
-def covariance(information: np.ndarray, precision: np.ndarray) -> np.ndarray:
-    lower = lapack.dpotri(cholesky(information, precision), lower=True, overwrite_c=True)[0]
-    return lower + np.tril(lower, -1).T
-
-
-def cholesky(information: np.ndarray, precision: np.ndarray) -> np.ndarray:
-    # Inputs that repeat each other leave the matrix singular to rounding; the least nudge mends that.
-    for nudge in (1e-13, 1e-10, 1e-7, 1e-4, 1.0):
-        total = information.copy()
-        np.fill_diagonal(total, np.abs(information.diagonal()) * (1 + nudge) + precision + 1e-100)
-        factor, failed = lapack.dpotrf(total.T, lower=True, overwrite_a=True)
-        if not failed:
-            return factor
-    raise InputError("The fit failed: an input holds numbers too large to work with.")

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from scoring.learners.design import Design
+from scoring.learners.information import Covariance, covariance
 from scoring.learners.likelihoods import Binomial
 from scoring.learners.logistic import binomial_problem, flat_start
-from scoring.learners.newton import PINNED, Optimum, covariance, maximise
+from scoring.learners.newton import PINNED, Optimum, maximise
 from scoring.learners.shrinkage import fixed_precision
 from scoring.learners.target import Target
 from scoring.models.column import read_column
@@ -63,14 +64,14 @@ def univariable_odds_ratios(
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def profile_limit(likelihood: Binomial, best: Optimum, spread: np.ndarray, at: int, side: int) -> float:
+def profile_limit(likelihood: Binomial, best: Optimum, spread: Covariance, at: int, side: int) -> float:
     """Where the best log-likelihood with coefficient `at` held has fallen by half of chi-squared's 95%."""
-    path = spread[at] / spread[at, at]
-    unit = np.zeros(len(path))
+    unit = np.zeros(len(best.params))
     unit[at] = 1
+    path = spread.times(unit) / spread.variances[at]
     column = likelihood.matrix.matvec(unit)
     precision = np.where(unit, PINNED, best.precision)
-    distance = min(Z95 * math.sqrt(spread[at, at]), 2.0)
+    distance = min(Z95 * math.sqrt(spread.variances[at]), 2.0)
     inside, outside = 0.0, math.inf
     for _ in range(MOST_STEPS):
         held = float(best.params[at] + side * distance)

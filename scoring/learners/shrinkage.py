@@ -7,11 +7,11 @@ marginal likelihood (MacKay's updates on the quadratic approximation), so no dat
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from scoring.learners.design import INDICATORS, Design
+from scoring.learners.information import Information, covariance
 from scoring.learners.likelihoods import Likelihood
-from scoring.learners.newton import EXACT, NO_PULL, PINNED, Optimum, covariance, maximise
+from scoring.learners.newton import EXACT, NO_PULL, PINNED, Optimum, maximise
 from scoring.models.terms import Term
 
 # Prior standard deviations. A flag's widest is 1 in log-odds: six events in six people stay far from 100%.
@@ -64,14 +64,13 @@ def groups_of(design: Design) -> np.ndarray:
             return name
         return entry.family or ""
 
-    names = [
-        repr([role(term, design), *(family(f.input, f.shape) for f in term.factors)]) for term in design.terms
-    ]
-    return pd.factorize(np.array(names, dtype=object))[0]
+    numbers: dict[tuple[str, ...], int] = {}
+    names = ((role(term, design), *(family(f.input, f.shape) for f in term.factors)) for term in design.terms)
+    return np.array([numbers.setdefault(name, len(numbers)) for name in names])
 
 
 def fit_shrunk(
-    design: Design, likelihood: Likelihood, start: np.ndarray, information: np.ndarray | None = None
+    design: Design, likelihood: Likelihood, start: np.ndarray, information: Information | None = None
 ) -> Optimum:
     if design.spec.shrinkage == "tuned" and design.terms:
         near = tune(design, likelihood, start)
@@ -84,7 +83,7 @@ def settle(
     likelihood: Likelihood,
     start: np.ndarray,
     precision: np.ndarray,
-    information: np.ndarray | None = None,
+    information: Information | None = None,
     final_hessian: bool = True,
 ) -> Optimum:
     """Maximises the penalised likelihood under the sign constraints, pinning coefficients held at zero."""
@@ -105,12 +104,12 @@ def tune(design: Design, likelihood: Likelihood, start: np.ndarray) -> Optimum:
         precision = precision_for(design, np.sqrt(variance))
         best = maximise(likelihood, params, precision, information, 5.0, final_hessian=number == 0)
         params, information = best.params, best.information
-        pull = information @ params + likelihood.score(params)
+        pull = information.times(params) + likelihood.score(params)
         before = variance
         for _ in range(UPDATES_IN_ROUND):
             spread = covariance(information, precision)
-            size = ((spread @ pull)[terms] * design.scales) ** 2
-            learnt = (1 - precision * spread.diagonal())[terms].clip(0, 1)
+            size = (spread.times(pull)[terms] * design.scales) ** 2
+            learnt = (1 - precision * spread.variances)[terms].clip(0, 1)
             # A term that has earned a wider prior of its own counts for less in its group's.
             evidence = np.bincount(groups, size * shared / variance)[groups] + trust * usual
             shared = np.minimum(evidence / (np.bincount(groups, learnt)[groups] + trust), widest)

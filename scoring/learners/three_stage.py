@@ -15,9 +15,10 @@ import pandas as pd
 
 from scoring.learners.design import Design, build_design, encode_inputs
 from scoring.learners.forms import Style
+from scoring.learners.information import covariance
 from scoring.learners.likelihoods import Poisson
 from scoring.learners.matrix import Matrix, matrix_of
-from scoring.learners.newton import PINNED, Optimum, covariance, maximise
+from scoring.learners.newton import PINNED, Optimum, maximise
 from scoring.learners.recalibrate import calibration_line, recalibrate, without_optimism
 from scoring.learners.shrinkage import fixed_precision
 from scoring.learners.target import Target
@@ -120,7 +121,7 @@ def combine(
     by_column = np.zeros(design.matrix.shape[1])
     for name, weight in zip(design.encodings, np.where(precision < PINNED, params, 0)[1:], strict=True):
         by_column[design.columns_of(name)] = weight
-    learnt = 1 - precision * covariance(best.information, precision).diagonal()
+    learnt = 1 - precision * covariance(best.information, precision).variances
     return by_column, float(learnt.clip(0, 1).sum())
 
 

@@ -47,7 +47,22 @@ def _summed(
 ) -> Effect:
     (weight, first), *others = weighted
     column = read_column(frame, first.input, encodings[first.input])
-    by_value = weight * column.factor(first)
-    for weight, factor in others:
-        by_value += weight * column.factor(factor)
+    if all(factor.shape == "level" and not factor.centre for _, factor in weighted):
+        by_value = _looked_up(column, weighted)
+    else:
+        by_value = weight * column.factor(first)
+        for weight, factor in others:
+            by_value += weight * column.factor(factor)
     return Effect(first.input, column, by_value, sum(weight * factor.mean for weight, factor in weighted))
+
+
+def _looked_up(column: Column, weighted: list[tuple[float, Factor]]) -> np.ndarray:
+    """The same sum for a category's levels, in one pass however many there are."""
+    assert column.levels is not None
+    by_level, average = np.zeros(len(column.levels)), 0.0
+    for weight, factor in weighted:
+        by_level[column.levels[str(factor.level)]] += weight
+        average += weight * factor.mean
+    by_value = np.full(len(column.values), average)
+    by_value[column.known] = by_level[column.values[column.known].astype(np.intp)]
+    return by_value

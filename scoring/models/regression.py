@@ -14,7 +14,7 @@ from scoring.models.effects import effects
 from scoring.models.model import Equation, Explanation, Model, Prediction, logit, probability
 from scoring.models.terms import Encoding, Term
 
-# A list in JSON. With thousands of practices, lists of Python floats would take 100 MB for each model.
+# A list in JSON. In memory, a list of Python floats would take four times the room.
 Numbers = Annotated[
     array, PlainValidator(lambda row: array("d", row)), PlainSerializer(array.tolist, list[float])
 ]
@@ -46,6 +46,7 @@ class Regression(Model):
     # Set for a log-logistic model, whose intercept and terms then sum to the log of the median days.
     log_scale: float | None = None
     # Lower triangle, over the intercept, the terms, then log_scale. Empty where the method gives none.
+    # The offset with the most levels has no columns in it, and each of its rows holds only its variance.
     covariance: list[Numbers] = Field(default_factory=list)
     blend: Blend | None = None
     log_likelihood: float | None = None

@@ -61,7 +61,7 @@ def test_derivatives_match_finite_differences(frame, target):
         likelihood.score(at), approx_fprime(at, likelihood.loglike, centered=True), 1e-5
     )
     np.testing.assert_allclose(
-        likelihood.hessian(at), approx_fprime(at, likelihood.score, centered=True), 1e-5
+        -likelihood.information(at).blocks.shared, approx_fprime(at, likelihood.score, centered=True), 1e-5
     )
 
 
