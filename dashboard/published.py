@@ -29,10 +29,12 @@ def was_withdrawn(run: Run | None) -> bool:
 
 
 def unknown_grants(account: Viewer, run: Run) -> list[str]:
-    """The account's practices and hospitals that the run lacks. A mistyped id would give an empty list."""
+    """The account's places that the run lacks. A mistyped id would give an empty list."""
     manifest = run.manifest
     return sorted(
-        account.practices.difference(manifest.practices) | account.hospitals.difference(manifest.hospitals)
+        account.practices.difference(manifest.practices)
+        | account.networks.difference(manifest.networks)
+        | account.hospitals.difference(manifest.hospitals)
     )
 
 

@@ -45,6 +45,7 @@ class OpenIdSettings(BaseModel):
     scopes: str = "openid profile email"
     role_claim: str = "roles"
     practices_claim: str = "practices"
+    networks_claim: str = "networks"
     hospitals_claim: str = "hospitals"
     usual_gp_claim: str = "usual_gp"
     # The value of the role claim that grants a clinician every patient.

@@ -35,6 +35,8 @@ class Viewer:
     # Their name in the patients table's usual_gp column. It picks a default view and grants nothing.
     usual_gp: str | None = None
     demo: bool = False
+    # Each stands for the practices that the live run has in it.
+    networks: frozenset[str] = frozenset()
 
     @property
     def is_clinician(self) -> bool:
@@ -49,7 +51,7 @@ class Viewer:
             return Scope()
         if self.role == "hospital":
             return Scope(hospitals=self.hospitals, everyone=self.all_patients)
-        return Scope(practices=self.practices, everyone=self.all_patients)
+        return Scope(practices=self.practices, networks=self.networks, everyone=self.all_patients)
 
     def require(self, *roles: Role) -> None:
         if self.role not in roles:

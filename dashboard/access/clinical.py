@@ -68,14 +68,14 @@ def in_care(viewer: Viewer, patient: Row) -> bool:
 
     Someone who has moved is no longer their practice's patient, but is still the hospital's.
     """
-    return patient["status"] is None or (patient["status"] == "moved" and not viewer.scope.practices)
+    return patient["status"] is None or (patient["status"] == "moved" and not viewer.scope.by_registration)
 
 
 def could_own(colleague: Viewer, run: Run, patient: Row) -> bool:
     scope = colleague.scope
     sees = (
         scope.everyone
-        or patient["practice"] in map(run.manifest.current_practice, scope.practices)
+        or patient["practice"] in scope.current_practices(run.manifest)
         or not scope.current_hospitals(run.manifest).isdisjoint(patient["hospitals"] or ())
     )
     return sees and in_care(colleague, patient)

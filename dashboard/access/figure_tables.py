@@ -11,7 +11,7 @@ import pandas as pd
 from scoring.runs.run import Run, cursor, explaining_model
 from scoring.stats.cutoffs import STANDARD_CUTOFFS, percent_ahead
 
-UNITS = ("region", "practice", "hospital")
+UNITS = ("region", "network", "practice", "hospital")
 
 
 @lru_cache(maxsize=48)

@@ -105,7 +105,9 @@ def described_for_audit(run: Run, request: ListRequest) -> str:
         cutoff = f"highest-{request.capacity}"
     practice = query.practice if query.practice in run.manifest.practices else None
     hospital = query.hospital if query.hospital in run.manifest.hospitals else None
-    return " ".join(filter(None, [query.model, cutoff, practice, hospital, query.search and "searched"]))
+    network = query.network if query.network in run.manifest.networks else None
+    places = [network, practice, hospital]
+    return " ".join(filter(None, [query.model, cutoff, *places, query.search and "searched"]))
 
 
 def _scoped(viewer: Viewer, run: Run, request: ListRequest) -> tuple[ListQuery, Overrides, int]:

@@ -1,4 +1,4 @@
-"""Regions, practices and hospitals side by side, under the small-number rule."""
+"""Regions, networks, practices and hospitals side by side, under the small-number rule."""
 
 from datetime import date
 from functools import lru_cache
@@ -10,7 +10,7 @@ from dashboard.access import performance
 from dashboard.access.disclosure import HIDDEN
 from dashboard.access.figure_tables import UNITS, read_table
 from dashboard.access.periods import Period, period_from, tested_period
-from dashboard.access.results import Results, group_names, regions_of, stored
+from dashboard.access.results import Area, Results, group_names, places_within, regions_of, stored
 from scoring.stats.cutoffs import STANDARD_CUTOFFS
 from scoring.stats.funnel import Funnel, fit_funnel
 from scoring.stats.intervals import wilson
@@ -36,7 +36,7 @@ def share_shown(results: Results, by: str) -> dict[str, float]:
     return {name: float(np.mean(cells > 0)) for name, cells in listed.items()}
 
 
-def listed_over_time(results: Results, by: str, cutoff: str, region: str | None = None) -> pd.DataFrame:
+def listed_over_time(results: Results, by: str, cutoff: str, area: Area | None = None) -> pd.DataFrame:
     """The people scored, and those over the cutoff, in each group at each run."""
     table = stored(results, "population", by)
     table = table[table["as_of"].isin(_dates_counted(results, cutoff))]
@@ -49,19 +49,19 @@ def listed_over_time(results: Results, by: str, cutoff: str, region: str | None 
         | {"scored": scored, "listed": listed, "share": share, "share_low": low, "share_high": high}
     )
     order = ["as_of", "name"] if by in UNITS else ["as_of"]
-    return within(results, by, shown, region).sort_values(order, kind="stable", ignore_index=True)
+    return within(results, by, shown, area).sort_values(order, kind="stable", ignore_index=True)
 
 
-def listed_today(results: Results, by: str, cutoff: str, region: str | None = None) -> pd.DataFrame:
-    return _latest(listed_over_time(results, by, cutoff, region)).drop(columns="as_of")
+def listed_today(results: Results, by: str, cutoff: str, area: Area | None = None) -> pd.DataFrame:
+    return _latest(listed_over_time(results, by, cutoff, area)).drop(columns="as_of")
 
 
-def overall_share(results: Results, by: str, cutoff: str, region: str | None) -> float | None:
-    """The share listed today in the region, or overall. None for hospitals, whose patients overlap."""
+def overall_share(results: Results, by: str, cutoff: str, area: Area | None) -> float | None:
+    """The share listed today in the area, or overall. None for hospitals, whose patients overlap."""
     if by in ("all", "hospital"):
         return None
-    today = listed_today(results, "region" if region else "all", cutoff)
-    shares = today.loc[today["group"] == (region or "all"), "share"].dropna()
+    today = listed_today(results, area.level if area else "all", cutoff)
+    shares = today.loc[today["group"] == (area.name if area else "all"), "share"].dropna()
     return shares.item() if len(shares) else None
 
 
@@ -105,13 +105,18 @@ def funnel(results: Results, by: str) -> tuple[pd.DataFrame, Funnel | None]:
 
 
 @lru_cache(maxsize=64)
-def regions_with_practices(results: Results) -> list[str]:
+def areas_with_practices(results: Results) -> list[Area]:
     practices = _latest(stored(results, "population", "practice"))["group"]
-    return sorted(practices.map(regions_of(results, "practice")).dropna().unique())
+    levels = {"region": regions_of(results, "practice"), "network": results.run.manifest.practice_networks}
+    return [
+        Area(level, name)
+        for level, areas in levels.items()
+        for name in sorted(practices.map(areas).dropna().unique())
+    ]
 
 
-def within(results: Results, by: str, units: pd.DataFrame, region: str | None) -> pd.DataFrame:
-    return units if region is None else units[units["group"].map(regions_of(results, by)) == region]
+def within(results: Results, by: str, units: pd.DataFrame, area: Area | None) -> pd.DataFrame:
+    return units if area is None else units[units["group"].isin(places_within(results, by, area))]
 
 
 def export(results: Results) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,13 @@ from scoring.wording.gaps import gap_notices, spelt_out
 
 DEPRIVATION = {"1": "1 (least deprived)", "5": "5 (most deprived)"}
 MOST_PLACES_NAMED = 4
+
+
+class Area(NamedTuple):
+    """A region or a network, whose practices a page may be narrowed to."""
+
+    level: str
+    name: str
 
 
 @dataclass(frozen=True)
@@ -54,6 +62,14 @@ def regions_of(results: Results, by: str) -> dict[str, str]:
     return {id_: unit.region for id_, unit in units.items() if unit.region}
 
 
+def places_within(results: Results, by: str, area: Area) -> set[str]:
+    """The practices or hospitals of a region, or the practices of a network."""
+    manifest = results.run.manifest
+    if area.level == "network":
+        return set(manifest.practices_in({area.name}))
+    return {key for key, region in regions_of(results, by).items() if region == area.name}
+
+
 def group_names(results: Results, by: str, groups: pd.Series) -> list[str]:
     if by in ("practice", "hospital"):
         manifest = results.run.manifest
@@ -69,11 +85,11 @@ def group_names(results: Results, by: str, groups: pd.Series) -> list[str]:
     return [renamed.get(by, {}).get(each, each) for each in groups]
 
 
-def incomplete_records(results: Results, region: str | None = None) -> list[str]:
+def incomplete_records(results: Results, area: Area | None = None) -> list[str]:
     """The places whose records have gaps, since their figures cannot be compared with the others'."""
     manifest = results.run.manifest
-    practices = [key for key, unit in manifest.practices.items() if unit.region == region]
-    gaps = [gap for gap in manifest.gaps if not region or gap.touches(practices, ())]
+    practices = places_within(results, "practice", area) if area else set()
+    gaps = [gap for gap in manifest.gaps if not area or gap.touches(practices, ())]
     found = gap_notices(manifest, gaps, spelt_out) if results.entry.origin == "records" else []
     if len(found) <= MOST_PLACES_NAMED:
         return found
@@ -138,4 +154,4 @@ def _for_viewer(results: Results, key: str) -> pd.DataFrame:
         parts = {"listed": "n", "events": "listed"}
     else:
         return table
-    return hide_second_cells(table, parts, regions_of(results, "practice"))
+    return hide_second_cells(table, parts, results.run.manifest.practices)

@@ -21,15 +21,17 @@ def account_from(workspace: Path, settings: OpenIdSettings, claims: Mapping[str,
     if role is None:
         return None
     names = (claims.get(claim) for claim in ("name", "preferred_username", "email", "sub"))
+    by_registration = role in ("gp", "coordinator")
     return Viewer(
         workspace,
         username_from(claims),
         str(next(filter(None, names))),
         role,
-        _values(claims, settings.practices_claim) if role in ("gp", "coordinator") else frozenset(),
+        _values(claims, settings.practices_claim) if by_registration else frozenset(),
         _values(claims, settings.hospitals_claim) if role == "hospital" else frozenset(),
         all_patients=role in CLINICAL_ROLES and settings.all_patients in held,
         usual_gp=min(_values(claims, settings.usual_gp_claim), default=None),
+        networks=_values(claims, settings.networks_claim) if by_registration else frozenset(),
     )
 
 

@@ -3,10 +3,11 @@
 import re
 from difflib import get_close_matches
 
-from dashboard.published import published_run, unknown_grants
+from dashboard.published import published_run
 from dashboard.viewer import ROLES, Viewer
 from scoring.errors import InputError
 from scoring.queries.patients import usual_gps
+from scoring.queries.scope import NOBODY
 
 USERNAME = re.compile(r"[a-z0-9][a-z0-9._@-]{1,99}")
 LONGEST_NAME = 100
@@ -18,29 +19,30 @@ def check_account(account: Viewer) -> None:
     if not account.name.strip() or len(account.name) > LONGEST_NAME:
         raise InputError(f"Give the person's name, in at most {LONGEST_NAME} characters.")
     role, scope = ROLES[account.role], account.scope
-    granted = (account.practices, account.hospitals, account.all_patients)
-    if granted != (scope.practices, scope.hospitals, scope.everyone):
+    granted = (account.practices, account.networks, account.hospitals, account.all_patients)
+    if granted != (scope.practices, scope.networks, scope.hospitals, scope.everyone):
         raise InputError(
-            f"That grant does not fit the role {role}. GPs and coordinators are granted practices, "
-            "hospital clinicians hospitals, and the other roles no patients."
+            f"That grant does not fit the role {role}. GPs and coordinators are granted practices "
+            "or networks, hospital clinicians hospitals, and the other roles no patients."
         )
     if account.is_clinician and not any(granted):
-        unit = "hospital" if account.role == "hospital" else "practice"
+        unit = "hospital" if account.role == "hospital" else "practice or network"
         raise InputError(f"The role {role} needs at least one {unit}, or the grant of all patients.")
 
 
 def check_units(account: Viewer, before: Viewer | None) -> None:
     if not (run := published_run(account.workspace)):
         return
-    held = before.practices | before.hospitals if before else frozenset()
-    if unknown := [each for each in unknown_grants(account, run) if each not in held]:
-        kind, known = (
-            ("hospital", run.manifest.hospitals)
-            if account.hospitals
-            else ("practice", run.manifest.practices)
-        )
-        hint = f"Its ids include {', '.join(sorted(known)[:5])}" if known else "Grant all patients instead"
-        raise InputError(f"The published run has no {kind} '{unknown[0]}'. {hint}.")
+    manifest, held = run.manifest, before.scope if before else NOBODY
+    for kind, added, known in (
+        ("practice", account.practices - held.practices, list(manifest.practices)),
+        ("network", account.networks - held.networks, manifest.networks),
+        ("hospital", account.hospitals - held.hospitals, list(manifest.hospitals)),
+    ):
+        if unknown := added.difference(known):
+            instead = "practices" if kind == "network" and manifest.practices else "all patients"
+            hint = f"Its ids include {', '.join(sorted(known)[:5])}" if known else f"Grant {instead} instead"
+            raise InputError(f"The published run has no {kind} '{min(unknown)}'. {hint}.")
 
 
 def usual_gp_warning(account: Viewer) -> str:

@@ -19,6 +19,7 @@ def viewer_from(workspace: Path, row: sqlite3.Row) -> Viewer:
         bool(row["all_patients"]),
         row["usual_gp"],
         bool(row["demo"]),
+        networks=frozenset(json.loads(row["networks"])),
     )
 
 
@@ -32,10 +33,11 @@ def save(connection: sqlite3.Connection, account: Viewer) -> bool:
     if stored and viewer_from(account.workspace, stored) == account:
         return False
     connection.execute(
-        "INSERT INTO accounts (username, name, role, practices, hospitals, all_patients, usual_gp, demo) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET name = excluded.name, "
+        "INSERT INTO accounts "
+        "(username, name, role, practices, hospitals, all_patients, usual_gp, demo, networks) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET name = excluded.name, "
         "role = excluded.role, practices = excluded.practices, hospitals = excluded.hospitals, "
-        "all_patients = excluded.all_patients, usual_gp = excluded.usual_gp",
+        "all_patients = excluded.all_patients, usual_gp = excluded.usual_gp, networks = excluded.networks",
         (
             account.username,
             account.name,
@@ -45,6 +47,7 @@ def save(connection: sqlite3.Connection, account: Viewer) -> bool:
             account.all_patients,
             account.usual_gp,
             account.demo,
+            json.dumps(sorted(account.networks)),
         ),
     )
     sign_out_everywhere(connection, account.username)
@@ -66,7 +69,8 @@ def as_stored(typed: str) -> str:
 
 
 def describe_grants(account: Viewer) -> str:
-    units = ", ".join(sorted(account.practices | account.hospitals))
+    networks = [f"network {name}" for name in sorted(account.networks)]
+    units = ", ".join([*networks, *sorted(account.practices | account.hospitals)])
     patients = "all patients" if account.all_patients else units
     return f"{ROLES[account.role]} ({patients})" if patients else ROLES[account.role]
 

@@ -15,6 +15,9 @@ users = typer.Typer(no_args_is_help=True, help="Manage the dashboard's accounts.
 
 NameOption = Annotated[str | None, typer.Option(help="The name that colleagues see.")]
 PracticesOption = Annotated[list[str] | None, typer.Option("--practice", help="A practice id. Repeatable.")]
+NetworksOption = Annotated[
+    list[str] | None, typer.Option("--network", help="A network: whichever practices are in it. Repeatable.")
+]
 HospitalsOption = Annotated[list[str] | None, typer.Option("--hospital", help="A hospital id. Repeatable.")]
 AllPatientsOption = Annotated[bool, typer.Option("--all-patients", help="Grant a clinician every patient.")]
 UsualGpOption = Annotated[str | None, typer.Option(help="Their name in the usual_gp column.")]
@@ -33,19 +36,23 @@ def list_users(workspace: WorkspaceOption = DEFAULT_WORKSPACE) -> None:
     rows = []
     for listing in list_accounts(_admin(workspace)):
         each = listing.account
-        units = [";".join(sorted(granted)) for granted in (each.practices, each.hospitals)]
-        rows.append(
-            [each.username, each.name, each.role, *units, each.all_patients, each.usual_gp, listing.status]
+        practices, hospitals, networks = (
+            ";".join(sorted(granted)) for granted in (each.practices, each.hospitals, each.networks)
         )
-    write_csv(sys.stdout, columns, rows)
+        person = [each.username, each.name, each.role]
+        rows.append(
+            [*person, practices, hospitals, each.all_patients, each.usual_gp, listing.status, networks]
+        )
+    write_csv(sys.stdout, [*columns, "networks"], rows)
 
 
 @users.command()
 def add(
     username: str,
-    role: Annotated[Role, typer.Option(help="Clinicians also need practices, hospitals or all patients.")],
+    role: Annotated[Role, typer.Option(help="Clinicians also need a grant of places or all patients.")],
     name: NameOption = None,
     practices: PracticesOption = None,
+    networks: NetworksOption = None,
     hospitals: HospitalsOption = None,
     all_patients: AllPatientsOption = False,
     usual_gp: UsualGpOption = None,
@@ -55,8 +62,17 @@ def add(
     """Create an account, and print the one-time link that sets its password."""
     from dashboard.accounts.manage import add_account
 
-    units = frozenset(practices or ()), frozenset(hospitals or ())
-    account = Viewer(workspace, username, name or username, role, *units, all_patients, usual_gp)
+    account = Viewer(
+        workspace,
+        username,
+        name or username,
+        role,
+        practices=frozenset(practices or ()),
+        networks=frozenset(networks or ()),
+        hospitals=frozenset(hospitals or ()),
+        all_patients=all_patients,
+        usual_gp=usual_gp,
+    )
     _print_link(workspace, port, lambda admin: add_account(admin, account))
     _warn_about_usual_gp(account)
 
@@ -67,6 +83,7 @@ def change(
     role: Annotated[Role | None, typer.Option()] = None,
     name: NameOption = None,
     practices: PracticesOption = None,
+    networks: NetworksOption = None,
     hospitals: HospitalsOption = None,
     all_patients: AllPatientsOption = False,
     usual_gp: UsualGpOption = None,
@@ -78,11 +95,12 @@ def change(
 
     admin = _admin(workspace)
     account = get_account(admin, username)
-    if role not in (None, account.role) or practices or hospitals or all_patients:
+    if role not in (None, account.role) or practices or networks or hospitals or all_patients:
         account = replace(
             account,
             role=role or account.role,
             practices=frozenset(practices or ()),
+            networks=frozenset(networks or ()),
             hospitals=frozenset(hospitals or ()),
             all_patients=all_patients,
         )

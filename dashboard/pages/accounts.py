@@ -88,7 +88,8 @@ def _fields(account: Viewer, key: str) -> Viewer:
     elif role == "hospital":
         edited = replace(edited, hospitals=_pick("hospitals", account.hospitals, key))
     else:
-        edited = replace(edited, practices=_pick("practices", account.practices, key))
+        networks = _pick_networks(account.networks, key)
+        edited = replace(edited, networks=networks, practices=_pick("practices", account.practices, key))
     if role == "gp":
         usual_gp = st.text_input(
             "Name as usual GP in the records (optional)", account.usual_gp or "", key=f"{key}-gp"
@@ -112,6 +113,15 @@ def _pick(kind: str, granted: frozenset[str], key: str) -> frozenset[str]:
         accept_new_options=not known,
         key=f"{key}-{kind}",
     )
+    return frozenset(picked)
+
+
+def _pick_networks(granted: frozenset[str], key: str) -> frozenset[str]:
+    run = current_run()
+    if not (choices := granted.union(run.manifest.networks if run else ())):
+        return granted
+    meaning = "A network grants whichever practices are in it in the latest records."
+    picked = st.multiselect("Networks", sorted(choices), sorted(granted), help=meaning, key=f"{key}-networks")
     return frozenset(picked)
 
 

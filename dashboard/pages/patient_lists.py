@@ -53,7 +53,7 @@ def show() -> None:
         entry=entry,
         manifest=run.manifest,
         page_size=PAGE_SIZE,
-        show_practice=not query.practice and len(viewer.scope.practices) != 1,
+        show_practice=not query.practice and len(viewer.scope.current_practices(run.manifest)) != 1,
         summary=list_words.summary(run.manifest, request, found),
         cautions=list_words.cautions(run.manifest, entry),
         notices=list_words.notices(run.manifest, entry, query, found.scope),

@@ -1,4 +1,4 @@
-"""Regions, their practices and hospitals: side by side, in a funnel and over time. Never ranked."""
+"""Regions, networks, practices and hospitals: side by side, in a funnel and over time. Never ranked."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from dashboard.access import aggregates, places
-from dashboard.access.results import Results, incomplete_records
+from dashboard.access.results import Area, Results, incomplete_records
 from dashboard.charts.description import model_name
 from dashboard.charts.exhibit import RULE_NOTE
 from dashboard.exports.links import Export, exporter
@@ -41,8 +41,8 @@ def show() -> None:
         view = (
             choose(st.selectbox, "Show", views, "places", width=280) if len(views) > 1 else next(iter(views))
         )
-    by, _, within = view.partition(":")
-    region, tested = within or None, by != "all" and places.has_outcomes(results, by)
+    by, area = pickers.places_in_view(view)
+    tested = by != "all" and places.has_outcomes(results, by)
     sections = {
         "side-by-side": "Side by side",
         **({"funnel": "Funnel plot"} if tested else {}),
@@ -52,9 +52,9 @@ def show() -> None:
     section = pickers.choose_section(sections, "view")
     if section == "gaps":
         with controls:
-            export_menu(current_viewer(), "care-gap-counts", {"region": region})
-        layout.show_notices(incomplete_records(results, region))
-        for exhibit in gap_exhibits(current_viewer(), results.run, region):
+            export_menu(current_viewer(), "care-gap-counts", {"area": area})
+        layout.show_notices(incomplete_records(results, area))
+        for exhibit in gap_exhibits(current_viewer(), results.run, area):
             layout.show_exhibit(exhibit)
         layout.show_note(*gap_notes(current_viewer()))
         return
@@ -65,18 +65,17 @@ def show() -> None:
         else:
             cutoff = choose(st.selectbox, "High risk means", choices, "cutoff", opening, width=140)
         export_menu(current_viewer(), "aggregates", {"model": results.model_id, "cutoff": cutoff})
-    layout.show_notices(incomplete_records(results, region))
+    layout.show_notices(incomplete_records(results, area))
     layout.show_model_notices(results)
     if by == "all":
         st.info("This data names no regions, practices or hospitals, so everyone is shown together.")
     if section == "funnel":
-        layout.show_exhibit(exhibits.funnel(results, by, region))
+        layout.show_exhibit(exhibits.funnel(results, by, area))
     elif section == "trend":
-        layout.show_exhibit(exhibits.trend(results, by, region, cutoff))
+        layout.show_exhibit(exhibits.trend(results, by, area, cutoff))
     else:
-        layout.show_panels(*exhibits.side_by_side(results, by, region, cutoff))
-    if by == "region":
-        _offer_practices(views)
+        layout.show_panels(*exhibits.side_by_side(results, by, area, cutoff))
+    _offer_practices(views, by)
     if tested and section != "trend":
         layout.show_small_print(results, EXPECTED)
     else:
@@ -104,7 +103,7 @@ def export_aggregates(viewer: Viewer, asked: Mapping[str, Any]) -> Export:
 def export_gap_counts(viewer: Viewer, asked: Mapping[str, Any]) -> Export:
     if (run := published_run(viewer.workspace)) is None or not care_gaps_of(run):
         raise PermissionError("No care gaps are published.")
-    practices, rules = gap_exhibits(viewer, run, asked["region"])
+    practices, rules = gap_exhibits(viewer, run, Area(*asked["area"]) if asked["area"] else None)
     return Export(
         practices.title,
         pd.DataFrame(practices.table),
@@ -115,16 +114,13 @@ def export_gap_counts(viewer: Viewer, asked: Mapping[str, Any]) -> Export:
 
 def _views(results: Results) -> dict[str, str]:
     units = [by for by in places.UNITS if by in places.divisions(results)]
-    views = {by: f"All {by}s" for by in units}
-    if "practice" in units:
-        views |= {
-            f"practice:{each}": f"Practices in {each}" for each in places.regions_with_practices(results)
-        }
-    return views or {"all": "Everyone"}
+    return pickers.place_views(units, places.areas_with_practices(results) if "practice" in units else [])
 
 
-def _offer_practices(views: dict[str, str]) -> None:
-    drills = [view for view in views if ":" in view]
+def _offer_practices(views: dict[str, str], level: str) -> None:
+    """Draws a button for each region or network on show, which opens its practices."""
+    areas = {view: pickers.places_in_view(view)[1] for view in views}
+    drills = [view for view, area in areas.items() if area and area.level == level]
     if 0 < len(drills) <= MOST_DRILL_BUTTONS:
         with st.container(horizontal=True):
             for view in drills:

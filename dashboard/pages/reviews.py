@@ -41,9 +41,8 @@ def show() -> None:
     show_unsaved()
     sizes = worklist.part_sizes(viewer, run, query)
     parts = {key: label for key, (label, _) in PARTS.items()}
-    parts |= (
-        {"practices": "By practice"} if run.manifest.practices and len(viewer.scope.practices) != 1 else {}
-    )
+    if run.manifest.practices and len(viewer.scope.current_practices(run.manifest)) != 1:
+        parts["practices"] = "By practice"
     parts |= {"marked": "Taken off lists"}
     opening = (
         "practices"
@@ -97,7 +96,7 @@ def _show_worklist(viewer: Viewer, run: Run, query: ListQuery, part: str) -> Han
         cautions=cautions(run.manifest, run.entry(query.model)),
         manifest=run.manifest,
         page_size=PAGE_SIZE,
-        show_practice=not query.practice and len(viewer.scope.practices) != 1,
+        show_practice=not query.practice and len(viewer.scope.current_practices(run.manifest)) != 1,
     )
     show_selection([row["patient_id"] for row in found.rows])
     return {

@@ -44,6 +44,7 @@ def for_spreadsheets(rows: Sequence[Row], manifest: Manifest, entry: ModelEntry)
             # A CSV file has no title, and a risk of dying must never be taken for a risk of admission.
             "risk_of": [model_name(entry)] * len(rows),
             "as_of": [entry.as_of] * len(rows),
+            "network": column("network"),
         },
         dtype=object,
     )

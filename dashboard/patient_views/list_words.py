@@ -79,18 +79,21 @@ def _rule(request: ListRequest) -> str:
 
 
 def whose_patients(manifest: Manifest, query: ListQuery, scope: Scope) -> list[str]:
-    """The practices and hospitals that were chosen or, failing that, granted."""
+    """The networks, practices and hospitals that were chosen or, failing that, granted."""
     practices = {query.practice} if query.practice else scope.practices
     hospitals = {query.hospital} if query.hospital else scope.hospitals
-    parts = []
+    networks = {query.network} if query.network else () if query.practice else scope.networks
+    parts = [_named(list(networks), "network")] if networks else []
     if practices:
         current = {manifest.current_practice(each) for each in practices}
-        parts.append(_named([practice_name(manifest, each) for each in current], "practice"))
+        named = _named([practice_name(manifest, each) for each in current], "practice")
+        # A chosen network narrows the practices, whereas a granted one adds to them.
+        parts = [f"{parts[0]} and {named}"] if parts and not query.network else [*parts, named]
     if hospitals:
         parts.append(f"seen at {_named([hospital_name(manifest, each) for each in hospitals], 'hospital')}")
     elif query.audience == "hospital":
         parts.append("seen in hospital in the last year")
-    elif not practices and manifest.practices:
+    elif not parts and manifest.practices:
         parts.append("all practices")
     return parts
 
@@ -147,9 +150,12 @@ def patient_cautions(manifest: Manifest, entry: ModelEntry, patient: Row) -> lis
 
 def notices(manifest: Manifest, entry: ModelEntry, query: ListQuery, scope: Scope) -> list[str]:
     """The notices for a list: gaps at its own places first, then the run's and the model's notices."""
-    practices = {
-        manifest.current_practice(each) for each in ([query.practice] if query.practice else scope.practices)
-    }
+    practices = scope.current_practices(manifest)
+    if query.practice:
+        practices = frozenset({manifest.current_practice(query.practice)})
+    elif query.network:
+        in_network = manifest.practices_in({query.network})
+        practices = practices & in_network or in_network
     hospitals = {query.hospital} if query.hospital else scope.hospitals
     everywhere = not (practices or hospitals)
     gaps = [gap for gap in _gaps(manifest, entry) if everywhere or gap.touches(practices, hospitals)]

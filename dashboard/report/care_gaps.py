@@ -4,6 +4,7 @@ import pandas as pd
 
 from dashboard.access.clinical_filters import qualified_label
 from dashboard.access.gap_counts import NO_PRACTICE, STATES, gap_counts
+from dashboard.access.results import Area
 from dashboard.charts.exhibit import RULE_NOTE, Exhibit, counts, derived
 from dashboard.viewer import Viewer
 from scoring.runs.care_gaps import DISCLAIMER, care_gaps_of
@@ -23,23 +24,25 @@ MEANING = (
 )
 
 
-def gap_exhibits(viewer: Viewer, run: Run, region: str | None) -> list[Exhibit]:
+def gap_exhibits(viewer: Viewer, run: Run, area: Area | None) -> list[Exhibit]:
     by_practice, by_rule = gap_counts(viewer, run)
-    return [_practices(run, by_practice, region), _rules(run, by_rule)]
+    return [_practices(run, by_practice, area), _rules(run, by_rule)]
 
 
 def gap_notes(viewer: Viewer) -> list[str]:
     return [MEANING, DISCLAIMER] if viewer.scope.everyone else [MEANING, DISCLAIMER, RULE_NOTE]
 
 
-def _practices(run: Run, table: pd.DataFrame, region: str | None) -> Exhibit:
+def _practices(run: Run, table: pd.DataFrame, area: Area | None) -> Exhibit:
     known = run.manifest.practices
     unplaced = Unit(name="No practice" if known else "Everyone")
     units = [unplaced if key == NO_PRACTICE else known.get(key, Unit(name=key)) for key in table["group"]]
     table = table.assign(name=[unit.name for unit in units])
-    table = table[[region in (None, unit.region) for unit in units]].sort_values("name")
+    if area:
+        table = table[[getattr(unit, area.level) == area.name for unit in units]]
+    table = table.sort_values("name")
     return Exhibit(
-        f"Patients with care gaps, by practice{f' in {region}' if region else ''}",
+        f"Patients with care gaps, by practice{f' in {area.name}' if area else ''}",
         f"From the records to {run.manifest.as_of:%d %b %Y}, with dismissals as they stand now.",
         {
             "Practice": table["name"].tolist(),

@@ -11,7 +11,7 @@ import pandas as pd
 from dashboard.access import curves as curve_data
 from dashboard.access import performance, places, yields
 from dashboard.access.analyses import analyses
-from dashboard.access.results import Results, cohort_flow, fitted_on, written_out
+from dashboard.access.results import Area, Results, cohort_flow, fitted_on, written_out
 from dashboard.charts import accuracy, cutoffs, description, groups, over_time
 from dashboard.charts.analysis import study_analysis
 from dashboard.charts.comparison import comparison
@@ -121,12 +121,12 @@ def fairness(results: Results, by: str, cutoff: str) -> tuple[list[Exhibit], Exh
 
 
 @cached
-def side_by_side(results: Results, by: str, region: str | None, cutoff: str) -> tuple[list[Exhibit], Exhibit]:
+def side_by_side(results: Results, by: str, area: Area | None, cutoff: str) -> tuple[list[Exhibit], Exhibit]:
     """Exhibits of share listed, observed over expected and AUC by place, and one combining them."""
-    charts = [_share_listed(results, by, region, cutoff)]
+    charts = [_share_listed(results, by, area, cutoff)]
     if places.has_outcomes(results, by):
         units, limits = places.funnel(results, by)
-        units = places.within(results, by, units, region)
+        units = places.within(results, by, units, area)
         reading = outliers(units, limits) if limits and units["position"].notna().any() else ""
         ratios = groups.observed_expected(units, heading(by), reading)
         charts += [
@@ -143,16 +143,16 @@ def latest_period(results: Results, by: str) -> str:
 
 
 @cached
-def funnel(results: Results, by: str, region: str | None) -> Exhibit:
+def funnel(results: Results, by: str, area: Area | None) -> Exhibit:
     units, limits = places.funnel(results, by)
     return funnel_plot(
-        places.within(results, by, units, region), limits, heading(by), latest_period(results, by)
+        places.within(results, by, units, area), limits, heading(by), latest_period(results, by)
     )
 
 
 @cached
-def trend(results: Results, by: str, region: str | None, cutoff: str) -> Exhibit:
-    listed = places.listed_over_time(results, by, cutoff, region)
+def trend(results: Results, by: str, area: Area | None, cutoff: str) -> Exhibit:
+    listed = places.listed_over_time(results, by, cutoff, area)
     return over_time.trend(listed, cutoffs.cutoff_label(cutoff), heading(by))
 
 
@@ -190,9 +190,9 @@ def _baseline(results: Results) -> str:
     return cutoffs.last_year_label(results.entry.outcome_key)
 
 
-def _share_listed(results: Results, by: str, region: str | None, cutoff: str) -> Exhibit:
-    today = places.listed_today(results, by, cutoff, region)
-    return groups.share_listed(today, cutoff, heading(by), places.overall_share(results, by, cutoff, region))
+def _share_listed(results: Results, by: str, area: Area | None, cutoff: str) -> Exhibit:
+    today = places.listed_today(results, by, cutoff, area)
+    return groups.share_listed(today, cutoff, heading(by), places.overall_share(results, by, cutoff, area))
 
 
 def _share_shown(table: pd.DataFrame) -> dict[str, float]:

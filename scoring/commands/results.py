@@ -14,6 +14,7 @@ from scoring.commands.options import DEFAULT_WORKSPACE, ModelOption, WorkspaceOp
 
 class Grouping(StrEnum):
     region = "region"
+    network = "network"
     practice = "practice"
     hospital = "hospital"
 
@@ -24,6 +25,7 @@ def list_patients(
         str | None, typer.Option(help="above-N, top-N or all. Default: the model's own.")
     ] = None,
     region: Annotated[str | None, typer.Option(help="Only this region.")] = None,
+    network: Annotated[str | None, typer.Option(help="Only the practices of this network.")] = None,
     practice: Annotated[str | None, typer.Option(help="Only this practice's registered patients.")] = None,
     hospital: Annotated[str | None, typer.Option(help="Only those seen there in the last 12 months.")] = None,
     limit: Annotated[int | None, typer.Option(min=0, help="At most this many rows.")] = None,
@@ -36,6 +38,7 @@ def list_patients(
         model,
         cutoff=cutoff,
         region=region,
+        network=network,
         practice=practice,
         hospital=hospital,
         limit=limit,

@@ -26,7 +26,7 @@ from scoring.state.reviews import STATUSES, Event, review_from
 from scoring.stats.cutoffs import Cutoff
 
 SCORE_COLUMNS = (
-    f"risk, percentile, practice, region, change, missing_inputs, unseen_unit, {INCOMPLETE_RECORDS}"
+    f"risk, percentile, practice, region, change, missing_inputs, unseen_unit, {INCOMPLETE_RECORDS}, network"
 )
 RESULT_COLUMNS = (
     "patient_id VARCHAR, test VARCHAR, date DATE, value DOUBLE, unit VARCHAR, comparator VARCHAR, "

@@ -26,7 +26,7 @@ LIST_COLUMNS = (
     "array_to_string(reasons, '; ') AS reasons, missing_inputs, unseen_unit, "
     f"{INCOMPLETE_RECORDS}"
 )
-GROUPINGS = ("region", "practice", "hospital")
+GROUPINGS = ("region", "network", "practice", "hospital")
 
 
 def run_to_read(workspace: Path) -> Run:
@@ -39,6 +39,7 @@ def patient_list(
     *,
     cutoff: str | None = None,
     region: str | None = None,
+    network: str | None = None,
     practice: str | None = None,
     hospital: str | None = None,
     limit: int | None = None,
@@ -57,14 +58,16 @@ def patient_list(
             Cutoff.parse(cutoff),
             EVERYONE,
             region=_chosen("region", region, {name: name for name in manifest.regions}),
+            network=_chosen("network", network, {name: name for name in manifest.networks}),
             practice=_chosen("practice", practice, _names(manifest.practices)),
             hospital=_chosen("hospital", hospital, _names(manifest.hospitals)),
             limit=limit,
         )
         latest = overrides(workspace)
         columns = [LIST_COLUMNS, *DISCHARGE_COLUMNS] if entry.at_discharge else [LIST_COLUMNS]
-        rows = worded_list_sql(run, query, latest, ", ".join(columns))
-        detail = " ".join(filter(None, [model, cutoff, query.region, query.practice, query.hospital]))
+        rows = worded_list_sql(run, query, latest, ", ".join([*columns, "network"]))
+        places = [query.region, query.network, query.practice, query.hospital]
+        detail = " ".join(filter(None, [model, cutoff, *places]))
         audit(workspace, "list", detail, list_sql(run, query, latest, "patient_id"))
         say("\n".join([f"Scores as of {entry.as_of}.", *notices_of(run, entry)]))
     return Rows(workspace, [rows])
@@ -85,7 +88,7 @@ def audit(workspace: Path, action: str, detail: str, shown: str) -> None:
 def validation(
     model: str,
     *,
-    by: Literal["region", "practice", "hospital"] | None = None,
+    by: Literal["region", "network", "practice", "hospital"] | None = None,
     workspace: PathName = WORKSPACE,
 ) -> Rows:
     """A model's out-of-sample performance: a row for everyone, and with `by` one for each place."""

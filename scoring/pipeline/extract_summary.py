@@ -12,7 +12,9 @@ from scoring.runs.manifest import Manifest, Unit
 def manifest_of(source: FeatureSource) -> Manifest:
     """The part of the manifest that is known before any model has run."""
     records = source.records
-    practices = records.con.sql("SELECT id, name, region, merged_into FROM practices ORDER BY id").fetchall()
+    practices = records.con.sql(
+        "SELECT id, name, region, network, merged_into FROM practices ORDER BY id"
+    ).fetchall()
     hospitals = records.con.sql("SELECT id, name, region, merged_into FROM hospitals ORDER BY id").fetchall()
     too_small = "So small an extract cannot show whether its records are complete. It is taken to be."
     return Manifest(
@@ -25,8 +27,8 @@ def manifest_of(source: FeatureSource) -> Manifest:
         file_hashes=dict(records.file_hashes),
         id_rules=records.settings.ids,
         practices={
-            key: Unit(name=name or key, region=region, merged_into=into)
-            for key, name, region, into in practices
+            key: Unit(name=name or key, region=region, network=network, merged_into=into)
+            for key, name, region, network, into in practices
         },
         hospitals={
             key: Unit(name=name or key, region=region, merged_into=into)

@@ -17,7 +17,7 @@ from scoring.stats.cutoffs import STANDARD_CUTOFFS
 from scoring.validation.assess import assess
 from scoring.validation.compare import compare
 from scoring.validation.discrimination import auc_by_patient
-from scoring.validation.groups import Grouping
+from scoring.validation.groups import Grouping, with_networks
 
 # A difference in AUC smaller than this is not worth asking anyone to change lists for.
 WORTHWHILE_GAIN = 0.005
@@ -35,6 +35,8 @@ def write_performance(
     divisions: list[Grouping] | None = None,
 ) -> ModelEntry:
     """Returns the entry, which now says whether there were outcomes to test against."""
+    if divisions is None:
+        predictions = with_networks(predictions, draft.manifest.practice_networks)
     tables = assess(predictions, entry.development.horizon_days, divisions)
     if "discharged_on" in predictions and divisions:
         _intervals_by_patient(tables["groups"], predictions, divisions)

@@ -11,7 +11,7 @@ from scoring.coverage.people import incomplete_feeds
 from scoring.features.last_stay import DISCHARGING_HOSPITAL
 from scoring.features.source import FeatureSource
 from scoring.pipeline.row_alignment import or_null, places_among
-from scoring.validation.groups import Grouping, groupings
+from scoring.validation.groups import Grouping, groupings, with_networks
 
 
 class People:
@@ -22,6 +22,8 @@ class People:
         ids = source.records.con.sql("SELECT patient_id FROM people ORDER BY person").to_arrow_table()
         self.ids: pa.Array = ids["patient_id"].combine_chunks().cast(pa.string())
         self.incomplete = incomplete_feeds(source.records.con, source.gaps, source.records.as_of)
+        networks = source.records.con.sql("SELECT id, network FROM practices WHERE network IS NOT NULL")
+        self._networks: dict[str, str] = dict(networks.fetchall())
         self._hospitals: dict[date, tuple[np.ndarray, pa.Table]] = {}
         self._tested: tuple[pd.Index, pa.Array, list[Grouping]] | None = None
 
@@ -60,7 +62,7 @@ class People:
         else:
             hospitals = self.seen_at(index, by_person.index.to_numpy())["hospitals"]
         columns = dict(by_person.items()) | {"hospitals": pd.arrays.ArrowExtensionArray(hospitals)}
-        return list(groupings(pd.DataFrame(columns, copy=False)))
+        return list(groupings(with_networks(pd.DataFrame(columns, copy=False), self._networks)))
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -78,7 +80,7 @@ class People:
         return [each._replace(rows=everyone[each.rows]) for each in found]
 
     def divisions(self, persons: np.ndarray) -> list[Grouping]:
-        """These people by region, practice, hospital and demographic group, as of today."""
+        """These people by region, network, practice, hospital and demographic group, as of today."""
         rows_of, divisions = self.rows_of(persons), []
         for each in self.groups:
             rows = rows_of.take(each.rows)

@@ -43,6 +43,7 @@ class ListQuery:
     # "gp": registered patients. "hospital": those seen in the last 12 months. None: either.
     audience: Literal["gp", "hospital"] | None = None
     region: str | None = None
+    network: str | None = None
     practice: str | None = None
     hospital: str | None = None
     specialty: str | None = None
@@ -93,7 +94,7 @@ class ListQuery:
 def place_conditions(manifest: Manifest, query: ListQuery, overrides: Overrides) -> list[str]:
     """SQL conditions for scope, place and status. They read only the columns of a run's places file."""
     # Someone who has left their practice is still the hospital's patient.
-    with_moved = (query.for_hospital or query.with_moved) and not query.scope.practices
+    with_moved = (query.for_hospital or query.with_moved) and not query.scope.by_registration
     allowed = "('', 'moved')" if with_moved else "('')"
     conditions = [
         in_scope(manifest, query.scope),
@@ -113,8 +114,10 @@ def place_conditions(manifest: Manifest, query: ListQuery, overrides: Overrides)
 def patient_conditions(run: Run, query: ListQuery, overrides: Overrides) -> list[str]:
     """The query's other filters."""
     conditions = [f"extra[{literal(name)}] = {literal(value)}" for name, value in query.extra]
+    if query.network:
+        conditions.append(f"network = {literal(query.network)}")
     if query.search:
-        among_few = bool(query.practice or query.scope.practices or query.among)
+        among_few = bool(query.practice or query.scope.by_registration or query.among)
         conditions.append(matches_search(run, query.search, among_few))
     if query.specialty and (hospitals := _hospitals(run.manifest, query)):
         conditions.append(seen_by_specialty(run, query.specialty, hospitals, overrides.erasures))
@@ -148,7 +151,7 @@ def _clinical_conditions(run: Run, query: ListQuery) -> list[str]:
 def here_before(manifest: Manifest, query: ListQuery) -> str:
     """Whether the patient belonged to this list's practices or hospitals at the previous list's date."""
     scope, conditions = query.scope, ["true"]
-    practices = {query.practice} if query.practice else scope.practices
+    practices = {query.practice} if query.practice else scope.current_practices(manifest)
     if practices:
         conditions.append(is_among("previous_practice", map(manifest.current_practice, practices)))
     if hospitals := _hospitals(manifest, query):

@@ -77,7 +77,8 @@ def joined(run: Run, model_id: str) -> str:
 
 def may_join_everyone(query: ListQuery) -> bool:
     """Whether the query may join the full scores and patients files, at about 100 MB a million patients."""
-    return query.within_practice or not (_within_shortlist(query) or query.scope.practices or query.among)
+    among_few = query.scope.by_registration or query.among
+    return query.within_practice or not (_within_shortlist(query) or among_few)
 
 
 def _below(query: ListQuery) -> bool:
@@ -165,7 +166,10 @@ def _arrival(run: Run, query: ListQuery, listed: str, listed_last: str, listed_e
 def previously_highest(run: Run, query: ListQuery, overrides: Overrides) -> list[str]:
     """The ids that headed this list at the date that "New" is measured against, whatever the cutoff."""
     previous = previous_list_run(run, run.entry(query.model)) or run
-    conditions = place_conditions(previous.manifest, query, overrides)
+    # A network stands for the practices that it has today, whichever it had then.
+    practices = query.scope.practices | run.manifest.practices_in(query.scope.networks)
+    scope = replace(query.scope, practices=practices, networks=frozenset())
+    conditions = place_conditions(previous.manifest, replace(query, scope=scope), overrides)
     if patient_conditions(run, query, overrides):
         # Earlier runs do not store what these filters read, so today's values are used.
         conditions.append(f"patient_id IN (SELECT patient_id {_matching(run, query, overrides, False)})")

@@ -14,6 +14,17 @@ class Scope:
     practices: frozenset[str] = frozenset()
     hospitals: frozenset[str] = frozenset()
     everyone: bool = False
+    networks: frozenset[str] = frozenset()
+
+    @property
+    def by_registration(self) -> bool:
+        """Whether the right is to those registered at certain practices, named or in a network."""
+        return bool(self.practices or self.networks)
+
+    def current_practices(self, manifest: Manifest) -> frozenset[str]:
+        """Its practices, through any mergers, and those that this run has in its networks."""
+        named = frozenset(map(manifest.current_practice, self.practices))
+        return named | manifest.practices_in(self.networks) if self.networks else named
 
     def current_hospitals(self, manifest: Manifest) -> frozenset[str]:
         """Its hospitals and their successors, under whose ids a merged hospital's patients are filed."""
@@ -27,7 +38,7 @@ NOBODY, EVERYONE = Scope(), Scope(everyone=True)
 def in_scope(manifest: Manifest, scope: Scope) -> str:
     if scope.everyone:
         return "true"
-    registered = is_among("practice", {manifest.current_practice(each) for each in scope.practices})
+    registered = is_among("practice", scope.current_practices(manifest))
     if not scope.hospitals:
         return registered
     return f"({registered} OR list_has_any(hospitals, {text_list(scope.current_hospitals(manifest))}))"

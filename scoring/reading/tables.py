@@ -119,6 +119,7 @@ PERSONAL = (
 )
 LOCATION = (Column("latitude", "number", bounds=(-90, 90)), Column("longitude", "number", bounds=(-180, 360)))
 PLACE = (*map(Column, ("name", "region", "postcode")), Column("merged_into", "code"), *LOCATION)
+PRACTICE = (*PLACE, Column("network", aliases="pcn primary_care_network"))
 START = Column("start", "date", required=True, aliases="start_date")
 END = Column("end", "date", vital=True, aliases="end_date")
 
@@ -199,7 +200,7 @@ TABLES = {
         ),
         Table("registrations", (PATIENT_ID, Column("practice", required=True), START, END)),
         Table("former_ids", (PATIENT_ID, Column("former_id", "id", required=True))),
-        Table("practices", (Column("id", "id", required=True, aliases="practice practice_id"), *PLACE)),
+        Table("practices", (Column("id", "id", required=True, aliases="practice practice_id"), *PRACTICE)),
         Table("hospitals", (Column("id", "id", required=True, aliases="hospital hospital_id"), *PLACE)),
         Table("postcodes", (Column("postcode", required=True, aliases="id"), *LOCATION)),
     )

@@ -4,6 +4,7 @@ import duckdb
 import pandas as pd
 
 from scoring.errors import InputError
+from scoring.reading.spellings import unify_case
 
 EARTH_RADIUS_MILES = 3958.8
 
@@ -14,6 +15,7 @@ def postcode_key(column: str) -> str:
 
 def build_places(con: duckdb.DuckDBPyConnection) -> None:
     """Also makes work_practices and work_hospitals, where `successor` is the end of a chain of mergers."""
+    _build_networks(con)
     for table in ("practices", "hospitals"):
         into = dict(con.execute(f"SELECT id, max(merged_into) FROM read_{table} GROUP BY id").fetchall())
         con.execute(
@@ -24,11 +26,26 @@ def build_places(con: duckdb.DuckDBPyConnection) -> None:
             [list(into), [_successor(table, place, into) for place in into]],
         )
     con.execute("""CREATE TABLE practices AS
-        SELECT id, coalesce(name, id) AS name, region, nullif(successor, id) AS merged_into
-            FROM work_practices;
+        SELECT id, coalesce(name, id) AS name, region, network, nullif(successor, id) AS merged_into
+            FROM (SELECT * EXCLUDE (network) FROM work_practices)
+            LEFT JOIN (SELECT DISTINCT id, network FROM work_networks) USING (id);
         CREATE TABLE hospitals AS
         SELECT id, coalesce(name, id) AS name, region, nullif(successor, id) AS merged_into
             FROM work_hospitals""")
+
+
+def _build_networks(con: duckdb.DuckDBPyConnection) -> None:
+    """A network decides who may see a practice's patients, so a choice between two is never guessed."""
+    con.execute("CREATE TABLE work_networks AS SELECT id, network FROM read_practices WHERE network NOT NULL")
+    unify_case(con, "work_networks", "network")
+    clash = con.execute("""SELECT id, min(network), max(network) FROM work_networks
+        GROUP BY id HAVING min(network) <> max(network) ORDER BY id""").fetchone()
+    if clash:
+        practice, one, other = clash
+        raise InputError(
+            f"practices, column network: {practice} is in both '{one}' and '{other}'. "
+            "Keep only the row for the network that it is in now."
+        )
 
 
 def _successor(table: str, place: str, into: dict[str, str | None]) -> str:

@@ -135,6 +135,8 @@ class Unit(Frozen, frozen=True):
 
     name: str
     region: str | None = None
+    # Only a practice has one.
+    network: str | None = None
     merged_into: str | None = None
 
 
@@ -177,6 +179,20 @@ class Manifest(Frozen, frozen=True):
 
     def without_models(self, model_ids: Container[str | None]) -> Self:
         return self.updated(models={key: each for key, each in self.models.items() if key not in model_ids})
+
+    @property
+    def practice_networks(self) -> dict[str, str]:
+        """The network of each practice that has one. A merged practice's patients are its successor's."""
+        return {
+            key: unit.network for key, unit in self.practices.items() if unit.network and not unit.merged_into
+        }
+
+    @property
+    def networks(self) -> list[str]:
+        return sorted(set(self.practice_networks.values()))
+
+    def practices_in(self, networks: Container[str]) -> frozenset[str]:
+        return frozenset(key for key, network in self.practice_networks.items() if network in networks)
 
     def current_practice(self, practice: str) -> str:
         """The practice that this one has become, through any mergers."""

@@ -15,6 +15,7 @@ _ADDED_TO_PATIENTS = {
     "previous_hospitals": "hospitals",
     "incomplete": "NULL::VARCHAR[]",
     "open_gaps": "NULL::VARCHAR[]",
+    "network": "NULL::VARCHAR",
 }
 # By Parquet file: the columns that format 1 lacks, and SQL for what stands in for each.
 ADDED_COLUMNS = {"patients": _ADDED_TO_PATIENTS, "shortlist": _ADDED_TO_PATIENTS, "names": SEARCH_KEYS}

@@ -10,7 +10,7 @@ from scoring.runs.care_gaps import GAPS
 from scoring.runs.draft import Draft
 from scoring.runs.manifest import Unit
 from scoring.runs.parquet_files import beside, write_query, write_table
-from scoring.runs.places import with_previous_places, write_places
+from scoring.runs.places import with_networks, with_previous_places, write_places
 from scoring.runs.run import IDENTITY
 from scoring.runs.run_files import STATUSES
 from scoring.runs.search_keys import KEY_COLUMNS
@@ -45,7 +45,7 @@ def write_patient_index(draft: Draft, known: pa.Table | None) -> Draft:
             found = connection.sql(sql).to_arrow_table()
             rows = pc.index_in(patients["patient_id"], found["patient_id"].combine_chunks())
             patients = patients.append_column(name, found[name].take(rows))
-        patients = with_previous_places(draft, patients)
+        patients = with_previous_places(draft, with_networks(draft, patients))
         with background() as start:
             start(write_table, patients, draft.file("patients.parquet"))
             start(write_places, draft, patients)

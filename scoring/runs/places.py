@@ -15,6 +15,13 @@ def write_places(draft: Draft, patients: pa.Table) -> None:
     write_table(patients.select(["patient_id", *PLACES]), draft.file("places.parquet"))
 
 
+def with_networks(draft: Draft, patients: pa.Table) -> pa.Table:
+    """Adds `network`: that of each patient's practice."""
+    networks = draft.manifest.practice_networks
+    positions = pc.index_in(patients["practice"], pa.array(networks.keys(), pa.string()))
+    return patients.append_column("network", pa.array(networks.values(), pa.string()).take(positions))
+
+
 def with_previous_places(draft: Draft, patients: pa.Table) -> pa.Table:
     """Adds `previous_practice` and `previous_hospitals`: whose lists each patient could be on a month ago."""
     entries = sorted(draft.manifest.models.values(), key=lambda entry: entry.as_of, reverse=True)

@@ -1,4 +1,4 @@
-"""Five regions with their practices, hospitals and postcodes."""
+"""Five regions with their networks, practices, hospitals and postcodes."""
 
 from dataclasses import dataclass
 
@@ -9,6 +9,7 @@ import pyarrow as pa
 from scoring.simulation.catalogue import names
 
 PEOPLE_PER_PRACTICE = 2_500
+PRACTICES_PER_NETWORK = 12
 PEOPLE_PER_HOSPITAL = 100_000
 POSTCODES_PER_PRACTICE = 6
 GPS_PER_PRACTICE = 3
@@ -56,6 +57,7 @@ def draw_places(rng: np.random.Generator, patients: int) -> Places:
             "id": [f"P{number + 1:03}" for number in range(count)],
             "name": towns + " " + rng.choice(names()["practice_kinds"], count),
             "region": np.array(names()["regions"])[region],
+            "network": _networks(towns),
             "postcode": postcodes["postcode"].to_numpy()[::POSTCODES_PER_PRACTICE],
             "merged_into": [None] * (count - 1) + ["P001"],
             "share": size / size.sum(),
@@ -78,11 +80,21 @@ def draw_places(rng: np.random.Generator, patients: int) -> Places:
 
 def place_tables(places: Places) -> dict[str, pa.Table]:
     frames = {
-        "practices": places.practices[["id", "name", "region", "postcode", "merged_into"]],
+        "practices": places.practices[["id", "name", "region", "network", "postcode", "merged_into"]],
         "hospitals": places.hospitals[["id", "name", "region", "postcode"]],
         "postcodes": places.postcodes[["postcode", "latitude", "longitude"]],
     }
     return {name: pa.Table.from_pandas(frame, preserve_index=False) for name, frame in frames.items()}
+
+
+def _networks(towns: np.ndarray) -> list[str]:
+    """Each practice's network, which lies within one region and is named after one of its towns."""
+    regions, still_open = len(REGION_CENTRES), len(towns) - 1
+    in_a_region = still_open // regions
+    # Even a small demo has two in each region, if it has the practices for that.
+    networks = regions * max(min(2, in_a_region // 2), round(in_a_region / PRACTICES_PER_NETWORK))
+    of_open = [f"{towns[number % networks]} Network" for number in range(still_open)]
+    return [*of_open, of_open[0]]
 
 
 def _towns(rng: np.random.Generator, count: int) -> np.ndarray:

@@ -1,6 +1,6 @@
-"""Who belongs to each region, practice, hospital and demographic group."""
+"""Who belongs to each region, network, practice, hospital and demographic group."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-UNITS = ("region", "practice", "hospital")
+UNITS = ("region", "network", "practice", "hospital")
 DEMOGRAPHICS = ("age", "sex", "ethnicity", "deprivation")
 AGE_BANDS = {"0-17": 0, "18-44": 18, "45-64": 45, "65-74": 65, "75-84": 75, "85+": 85}
 UNKNOWN = "Unknown"
@@ -23,6 +23,13 @@ class Grouping(NamedTuple):
     labels: list[str]
     rows: np.ndarray
     codes: np.ndarray
+
+
+def with_networks(people: pd.DataFrame, practice_networks: Mapping[str, str]) -> pd.DataFrame:
+    """The table with each person's `network`, which is their practice's, if any practice has one."""
+    if not practice_networks or "practice" not in people:
+        return people
+    return people.assign(network=people["practice"].astype("category").map(practice_networks))
 
 
 def groupings(people: pd.DataFrame) -> Iterator[Grouping]:

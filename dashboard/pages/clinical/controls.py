@@ -98,6 +98,7 @@ def choose_filters(viewer: Viewer, run: Run, query: ListQuery) -> ListQuery:
     return replace(
         filtered_by(query, has),
         region=chosen.get("region") or None,
+        network=chosen.get("network") or None,
         practice=chosen.get("practice") or query.practice,
         hospital=chosen.get("hospital") or query.hospital,
         specialty=chosen.get("specialty") or None,
@@ -196,9 +197,9 @@ def _own_units(viewer: Viewer, manifest: Manifest) -> dict[str, Unit]:
     if viewer.role == "hospital":
         own = scope.current_hospitals(manifest)
         return {key: unit for key, unit in manifest.hospitals.items() if scope.everyone or key in own}
-    current = {
-        manifest.current_practice(key) for key in (manifest.practices if scope.everyone else scope.practices)
-    }
+    current = scope.current_practices(manifest)
+    if scope.everyone:
+        current = frozenset(map(manifest.current_practice, manifest.practices))
     return {key: unit for key, unit in manifest.practices.items() if key in current}
 
 
@@ -208,6 +209,7 @@ def _filter_menus(viewer: Viewer, run: Run) -> dict[str, tuple[str, dict[str, st
     regions, own_columns = filters_of(viewer, run)
     menus = {
         "region": ("Region", {name: name for name in regions if len(regions) > 1}),
+        "network": ("Network", {name: name for name in _networks(viewer, manifest)}),
         "hospital": ("Seen at hospital", _unit_names(manifest.hospitals)),
         "specialty": ("Seen by specialty", {name: name for name in manifest.specialties}),
         "gp": ("Usual GP", gps if len(gps) <= MOST_GPS else {}),
@@ -219,6 +221,14 @@ def _filter_menus(viewer: Viewer, run: Run) -> dict[str, tuple[str, dict[str, st
     for name, values in own_columns.items():
         menus[f"where.{name}"] = (name.replace("_", " ").capitalize(), {value: value for value in values})
     return {name: menu for name, menu in menus.items() if menu[1]}
+
+
+def _networks(viewer: Viewer, manifest: Manifest) -> list[str]:
+    """The networks to filter by. There are none if all the viewer's practices are in the same one."""
+    if not viewer.scope.by_registration:
+        return manifest.networks
+    found = {unit.network for unit in _own_units(viewer, manifest).values()}
+    return sorted(filter(None, found)) if len(found) > 1 else []
 
 
 def _gp_choices(viewer: Viewer, run: Run) -> dict[str, tuple[str, str | None]]:

@@ -29,7 +29,7 @@ from scoring.runs.publish import publish, writing
 from scoring.runs.recovery import run_to_load_beside
 from scoring.runs.run import Run, cursor
 from scoring.sql import connect
-from scoring.validation.groups import groupings
+from scoring.validation.groups import groupings, with_networks
 from scoring.wording.reasons import ETHNIC_FAMILY, holds_ethnic_groups, top_reasons
 
 NOT_INPUTS = ("patient_id", "risk", "outcome", "name", "practice", "region", "hospital")
@@ -125,7 +125,8 @@ def write_external(
     )
     causes = pa.repeat("The supplied score changed", np.count_nonzero(notable.change))
     write_scores(draft, entry.id, figures, notable, in_words(notable.change, causes, listed, reasons))
-    write_population(draft, entry, figures, list(groupings(table)), previous)
+    divisions = list(groupings(with_networks(table, draft.manifest.practice_networks)))
+    write_population(draft, entry, figures, divisions, previous)
     inputs = pa.Table.from_pandas(table[entry.inputs], preserve_index=False)
     columns = {"patient_id": patient_ids} | dict(zip(inputs.column_names, inputs.columns, strict=True))
     write_table(pa.table(columns), draft.file("inputs.parquet", entry.id))

@@ -18,11 +18,11 @@ def test_an_account_from_joining_to_leaving(tmp_path):
     (link,) = run(tmp_path, "add", "Ngata", "--role", "gp", "--practice", "P1", "--practice", "P2")
     assert link.startswith("http://localhost:8501/welcome?token=")
     run(tmp_path, "change", "ngata", "--name", "=Dr Ngata")
-    assert run(tmp_path, "list")[1] == "ngata,'=Dr Ngata,gp,P1;P2,,False,,invited"
+    assert run(tmp_path, "list")[1] == "ngata,'=Dr Ngata,gp,P1;P2,,False,,invited,"
     assert run(tmp_path, "reset", "ngata") != [link]
     run(tmp_path, "change", "ngata", "--role", "manager")
     run(tmp_path, "disable", "ngata")
-    assert run(tmp_path, "list")[1] == "ngata,'=Dr Ngata,manager,,,False,,disabled"
+    assert run(tmp_path, "list")[1] == "ngata,'=Dr Ngata,manager,,,False,,disabled,"
 
 
 def test_the_command_line_tells_which_patients_an_account_saw(tmp_path):

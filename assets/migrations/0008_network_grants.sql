@@ -1,0 +1,1 @@
+ALTER TABLE accounts ADD COLUMN networks TEXT NOT NULL DEFAULT '[]';
