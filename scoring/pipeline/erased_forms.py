@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from scoring.reading.id_forms import DIFFERENCES, without
+from scoring.id_differences import DIFFERENCES, without
 from scoring.reading.known import Known
 from scoring.sql import connect
 from scoring.state.marks import erased_among

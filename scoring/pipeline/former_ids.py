@@ -6,11 +6,11 @@ from pathlib import Path
 
 from scoring.convert.linkage.clusters import components
 from scoring.errors import InputError
+from scoring.id_differences import ignored
 from scoring.pipeline.erased_forms import erased_in_any_form
 from scoring.progress import say
 from scoring.reading.files import Found, find_files
 from scoring.reading.folder import Erased, read_tables
-from scoring.reading.id_forms import ignored
 from scoring.reading.known import Known
 from scoring.reading.settings import read_settings
 from scoring.runs.erasure import erase

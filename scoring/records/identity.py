@@ -3,7 +3,8 @@
 import duckdb
 
 from scoring.errors import InputError
-from scoring.reading.id_forms import CAN_TELL_PEOPLE_APART, differences_between, in_another_form, loosest
+from scoring.id_differences import CAN_TELL_PEOPLE_APART
+from scoring.reading.id_forms import differences_between, in_another_form, loosest
 from scoring.reading.problems import FEW_ROWS, ReadFile
 from scoring.reading.settings import SETTINGS_FILE, IdRules
 

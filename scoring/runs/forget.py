@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from scoring.errors import InputError
-from scoring.reading.id_forms import ignored, without
+from scoring.id_differences import ignored, without
 from scoring.runs.erasure import erase, is_held
 from scoring.runs.publish import writing
 from scoring.runs.run import all_runs, cursor, require_runs

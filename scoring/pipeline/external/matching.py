@@ -9,17 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from scoring.errors import InputError
+from scoring.id_differences import CAN_TELL_PEOPLE_APART, ignored, without
 from scoring.pipeline.extract import known_to
 from scoring.pipeline.former_ids import erased_under_any_id
 from scoring.progress import say
-from scoring.reading.id_forms import (
-    CAN_TELL_PEOPLE_APART,
-    differences_between,
-    ignored,
-    in_another_form,
-    loosest,
-    without,
-)
+from scoring.reading.id_forms import differences_between, in_another_form, loosest
 from scoring.reading.known import Known
 from scoring.reading.problems import FEW_ROWS
 from scoring.reading.settings import SETTINGS_FILE, IdRules, read_settings
