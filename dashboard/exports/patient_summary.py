@@ -38,38 +38,25 @@ def patient_summary(record: Record, models: Mapping[str, ModelEntry], model_id: 
         } | facts
     contacts = record.history("contacts")
     facts |= {
+        "Other risks": _other_risks(record, models, model_id),
         "Conditions": listing([each["label"] for each in record.history("conditions")], MOST_NAMED),
         "Medicines": listing([each["label"] for each in record.history("medicines")], MOST_NAMED),
         "Use of care": last_year(contacts, manifest.as_of) if manifest.from_records else "",
         "Missing records": words.history_caution(patient),
     }
     gaps = prompts(record)
-    # A gap takes the room of two or three other rows, so the least pressing tables give way to it.
+    # A gap takes the room of two or three other rows, so older review entries give way to it.
     in_full = gaps.open[:MOST_GAPS]
-    most_risks = 0 if in_full or gaps.dismissed or gaps.cannot_tell else MOST_RISKS
     most_events = 1 if len(gaps.open) > 1 else MOST_EVENTS
     facts |= {
         "Further care gaps": "; ".join(gap.label for gap in gaps.open[MOST_GAPS:]),
         "Care gaps dismissed": "; ".join(gap.label for gap in gaps.dismissed),
         "Cannot tell": "; ".join(gap.label for gap in gaps.cannot_tell),
     }
-    # Mortality and cost go on paper only when they are what was asked for.
-    others = [
-        each.main
-        for each in other_risks(models, record.risks(), {}, model_id).outcomes
-        if each.main.entry.purpose == "care" and each.main.entry.id != model_id and not each.bound
-    ]
     sections = {
         "What might be done": pd.DataFrame(
             [(gap.label, gap.evidence, gap.question) for gap in in_full],
             columns=["Care gap", "Evidence", "To consider"],
-        ),
-        "Other risks": pd.DataFrame(
-            [
-                (each.entry.title, risk_in_words(each.risk), standing(each.ahead))
-                for each in others[:most_risks]
-            ],
-            columns=["Outcome", "Risk", "Rank"],
         ),
         "Latest contacts": pd.DataFrame(
             [
@@ -103,4 +90,17 @@ def patient_summary(record: Record, models: Mapping[str, ModelEntry], model_id: 
             *([gaps.note] if gaps.checked else []),
         ],
         sections={heading: table for heading, table in sections.items() if len(table)},
+    )
+
+
+def _other_risks(record: Record, models: Mapping[str, ModelEntry], model_id: str | None) -> str:
+    """One row, which leaves room for care gaps. Mortality and cost go on paper only as the main risk."""
+    others = [
+        each.main
+        for each in other_risks(models, record.risks(), {}, model_id).outcomes
+        if each.main.entry.purpose == "care" and each.main.entry.id != model_id and not each.bound
+    ]
+    return "; ".join(
+        f"{each.entry.title}: {risk_in_words(each.risk)} ({standing(each.ahead)})"
+        for each in others[:MOST_RISKS]
     )

@@ -1,5 +1,7 @@
 """Writes a run's care gaps, carrying on from the previous run's: when each opened, and which have closed."""
 
+from collections.abc import Mapping
+
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
@@ -11,22 +13,28 @@ from scoring.runs.draft import Draft
 from scoring.runs.parquet_files import appending, write_table
 from scoring.runs.run import Run
 from scoring.sql import is_among, literal, text_list
+from scoring.state.gap_dismissals import latest_dismissals
 
 CLOSED_KEPT_MONTHS = 12
 NO_GAPS = """(SELECT '' AS patient_id, '' AS rule, '' AS state, '' AS evidence, '' AS evidence_key,
     NULL::DATE AS opened_on, NULL::DATE AS closed_on, []::VARCHAR[] AS facts LIMIT 0)"""
+MERGED = pa.schema({"patient_id": pa.string(), "number": pa.int64()})
+DISMISSED = pa.schema(
+    dict.fromkeys(("patient_id", "rule", "evidence_key"), pa.string()) | {"dismissed_at": pa.timestamp("us")}
+)
 
 
-def write_care_gaps(finder: GapFinder, draft: Draft, previous: Run | None) -> None:
-    """On a connection of its own, as it runs while the models are fitted."""
+def write_care_gaps(finder: GapFinder, draft: Draft, previous: Run | None, merged: Mapping[str, int]) -> None:
+    """On a connection of its own, as it runs while the models are fitted.
+
+    `merged` numbers the person behind each id of those who have had several.
+    """
     if not finder.rules:
         return
     source, counts = finder.source, []
     earlier = previous if previous and previous.is_whole(GAPS) and previous.is_whole(RULES) else None
     with source.records.con.cursor() as con, appending(draft.file(GAPS)) as append:
-        con.execute(f"""CREATE TEMP TABLE earlier AS SELECT person, gaps.* EXCLUDE (patient_id)
-            FROM {earlier.source("care_gaps") if earlier else NO_GAPS} AS gaps JOIN people USING (patient_id)
-            WHERE opened_on IS NOT NULL AND {is_among("rule", finder.stored)}""")
+        _load_earlier(con, finder, earlier, merged)
         for people in batches(range(len(con.table("people")))):
             con.register("found", finder.answer(con, people))
             con.execute(f"CREATE OR REPLACE TEMP TABLE gaps AS {_gaps_sql(finder, draft, earlier)}")
@@ -43,6 +51,39 @@ def write_care_gaps(finder: GapFinder, draft: Draft, previous: Run | None) -> No
         rules=list(finder.stored.values()), medicine_groups=source.criteria.selections.medicine_labels
     )
     draft.file(RULES).write_text(stored.model_dump_json(indent=1), encoding="utf-8")
+
+
+def _load_earlier(
+    con: DuckDBPyConnection, finder: GapFinder, earlier: Run | None, merged: Mapping[str, int]
+) -> None:
+    """Makes the table `earlier`: the previous run's gap for each person and rule, under any of their ids.
+
+    Where several ids had the gap, the one last dismissed is carried on, so that the dismissal still holds.
+    A gap is `borrowed` if it is that of another id which is still in the records.
+    """
+    dismissals = latest_dismissals(earlier.workspace) if earlier and merged else {}
+    dismissed = [
+        {"patient_id": patient_id, "rule": rule, "evidence_key": each.evidence_key, "dismissed_at": each.at}
+        for (patient_id, rule), each in dismissals.items()
+    ]
+    con.register("dismissed", pa.Table.from_pylist(dismissed, DISMISSED))
+    con.register("merged", pa.table([list(merged), list(merged.values())], schema=MERGED))
+    gaps = f"""(FROM {earlier.source("care_gaps") if earlier else NO_GAPS}
+        WHERE opened_on IS NOT NULL AND {is_among("rule", finder.stored)})"""
+    con.execute(f"""CREATE TEMP TABLE earlier AS
+        SELECT person, gaps.* EXCLUDE (patient_id), false AS borrowed
+        FROM {gaps} AS gaps JOIN people USING (patient_id) ANTI JOIN merged USING (patient_id)
+        UNION ALL
+        SELECT person, gaps.* EXCLUDE (patient_id),
+            gaps.patient_id <> people.patient_id
+                AND gaps.patient_id IN (SELECT patient_id FROM people) AS borrowed
+        FROM {gaps} AS gaps LEFT JOIN dismissed USING (patient_id, rule, evidence_key)
+        JOIN merged AS one ON one.patient_id = gaps.patient_id
+        JOIN merged AS other ON other.number = one.number
+        JOIN people ON people.patient_id = other.patient_id
+        QUALIFY row_number() OVER (PARTITION BY person, rule
+            ORDER BY state = 'closed', borrowed, dismissed_at DESC NULLS LAST, opened_on, gaps.patient_id) = 1
+        """)
 
 
 def _gaps_sql(finder: GapFinder, draft: Draft, earlier: Run | None) -> str:
@@ -67,7 +108,8 @@ def _gaps_sql(finder: GapFinder, draft: Draft, earlier: Run | None) -> str:
                 CASE WHEN found.state IS NOT NULL THEN found.state
                      WHEN earlier.state <> 'closed' AND (CASE rule {holds} END) IS NULL THEN 'cannot_tell'
                      ELSE 'closed' END AS now
-            FROM found FULL JOIN earlier USING (person, rule) JOIN answers USING (person)),
+            FROM found FULL JOIN earlier USING (person, rule) JOIN answers USING (person)
+            WHERE found.state IS NOT NULL OR NOT earlier.borrowed),
         dated AS (
             SELECT *, now = 'open' AND NOT was_open AS opened, now = 'closed' AND was_open AS closed,
                 CASE WHEN was_open OR now = 'closed' THEN earlier.opened_on

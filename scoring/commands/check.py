@@ -28,7 +28,8 @@ def check(
 
 def inputs(
     tables: Annotated[
-        Path | None, typer.Argument(help="A site's tables, to list its own code groups too.")
+        Path | None,
+        typer.Argument(help="A site's tables, to list its own inputs too."),
     ] = None,
 ) -> None:
     """List every input, family, flag and outcome that a recipe may name."""

@@ -14,18 +14,6 @@ from scoring.codes.translate import Source
 from scoring.features.views import DIAGNOSIS_SETTING, HOSPITAL_SETTINGS
 from scoring.records.records import Records
 
-SCHEMES = [
-    "condition",
-    "charlson",
-    "elixhauser",
-    "ccs",
-    "frailty",
-    "pahs",
-    "diagnosis_type",
-    "drug",
-    "syndrome",
-    "care_gap",
-]
 VOCABULARIES = {
     "icd10": "ICD-10",
     "icd9": "ICD-9",
@@ -77,13 +65,12 @@ class Vocabulary:
 
 
 def read_slots(site: Path | None) -> dict[str, list[Slot]]:
-    listed = groups(site)
     slots: dict[str, list[Slot]] = {}
-    for scheme in SCHEMES:
+    for scheme, listed in groups(site).items():
         first = sum(map(len, slots.values()))
         slots[scheme] = [
             Slot(number, key, group.label, group.weight, group.tags, group.superseded_by)
-            for number, (key, group) in enumerate(listed.get(scheme, {}).items(), first)
+            for number, (key, group) in enumerate(listed.items(), first)
         ]
     return slots
 

@@ -88,13 +88,15 @@ export = _returning_a_frame(exports.export)
 
 
 def inputs(tables: PathName | None = None) -> pd.DataFrame:
-    """Every input, family, flag and outcome that a recipe may name. `tables` adds a site's own groups."""
+    """Every input, family, flag and outcome that a recipe may name. `tables` adds a site's own."""
     from scoring.features.listing import nameable
-    from scoring.reading.settings import read_settings
 
-    if tables is not None and not path_of(tables).is_dir():
+    if tables is None:
+        return nameable(None)
+    if not path_of(tables).is_dir():
         raise InputError(f"There is no folder {tables}.")
-    return nameable(None if tables is None else read_settings(path_of(tables)).code_lists)
+    with working_on(path_of(tables)):
+        return nameable(path_of(tables))
 
 
 def models_of(run: Run) -> pd.DataFrame:

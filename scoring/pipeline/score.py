@@ -56,7 +56,7 @@ def score_tables(request: Request) -> Run:
             check_extract(source, live, request.accept_changes)
             draft = new_draft(workspace, scratch, manifest_of(source), live)
             start(write_history, people, draft)
-            start(write_care_gaps, gap_finder, draft, previous)
+            start(write_care_gaps, gap_finder, draft, previous, merged)
             draft, models = gather_models(draft, request, choose(request, recipes, source, live), people)
             with step("Scoring patients and their trends"):
                 draft = write_risks(draft, people, models, previous)

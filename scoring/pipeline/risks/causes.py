@@ -54,7 +54,10 @@ def _earlier(name: str, info: InputInfo, now: pd.Series, before: pd.Series) -> p
         return now
     if info.family in ILLNESS_FAMILIES:
         # A category made from diagnoses has no order, so an expiry cannot be told from a new one.
-        return now if info.kind == "category" else before.mask(_burden_change(info, now, before) < 0, now)
+        if info.kind == "category":
+            return now
+        # A flag is a number at a date where someone's is unknown, so the two may differ in type.
+        return pd.Series(np.where(_burden_change(info, now, before) < 0, now, before), now.index)
     # A measurement that is too old to count is missing today.
     return before if info.never or not now.hasnans else before.where(now.notna())
 

@@ -132,13 +132,14 @@ def test_the_picker_speaks_of_outcomes_and_tells_every_model_apart(viewer, run):
     assert len(set(names.values())) == len(names)
 
 
-def test_a_printed_summary_leaves_out_mortality_and_cost(viewer, run):
-    models, printed, withheld = list_models(viewer, run), set(), set()
-    # Care gaps take the place of the other risks, so several patients are tried.
+def test_a_printed_summary_has_other_risks_beside_care_gaps_but_not_mortality_or_cost(viewer, run):
+    models, with_gaps = list_models(viewer, run), 0
     for row in rows(viewer, run)[:15]:
         record = open_record(viewer, run, row["patient_id"])
-        printed |= set(
-            patient_summary(record, models, MODEL).sections.get("Other risks", {}).get("Outcome", [])
-        )
-        withheld |= {models[key].title for key in record.risks() if models[key].purpose != "care"}
-    assert printed and withheld and not printed & withheld
+        summary = patient_summary(record, models, MODEL)
+        with_gaps += "What might be done" in summary.sections
+        printed = dict(summary.table.values)["Other risks"]
+        named = {key for key in record.risks() if f"{models[key].title}: " in printed}
+        withheld = {key for key in record.risks() if models[key].purpose != "care"}
+        assert named and withheld and not named & withheld
+    assert with_gaps

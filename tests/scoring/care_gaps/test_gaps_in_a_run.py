@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from dashboard.viewer import Viewer
 from scoring.care_gaps.finder import GapFinder
 from scoring.care_gaps.rules import load_rules
 from scoring.care_gaps.store import write_care_gaps
@@ -15,11 +16,13 @@ from scoring.criteria.language import CRITERION
 from scoring.errors import InputError
 from scoring.features.source import FeatureSource
 from scoring.pipeline.extract_summary import manifest_of
+from scoring.queries.open_gaps import dismissed_gaps
 from scoring.runs.care_gaps import GAPS, care_gaps_of, medicine_groups_of
 from scoring.runs.draft import Draft
 from scoring.runs.prune import prune
 from scoring.runs.run import Run, all_runs, live_run
-from scoring.state.marks import Mark, mark_patient
+from scoring.state.gap_dismissals import set_dismissal
+from scoring.state.marks import Mark, mark_patient, record_merges
 from tests.commands import run
 from tests.scoring.care_gaps.slow_rules import check_against_the_slow_rules
 from tests.scoring.criteria.histories import TODAY, source_from, tables_of
@@ -110,7 +113,7 @@ def test_a_gap_keeps_its_key_until_its_evidence_changes_and_closes_only_on_evide
         tables["prescriptions"].append(bystander)
         source = FeatureSource(records_from(tmp_path, f"2020-{as_of}", settings, **tables))
         draft = Draft(tmp_path, tmp_path / as_of, manifest_of(source), previous)
-        write_care_gaps(GapFinder(source, load_rules()), draft, previous)
+        write_care_gaps(GapFinder(source, load_rules()), draft, previous, {})
         previous = Run(tmp_path, draft.folder, draft.manifest)
         gaps = pd.read_parquet(draft.file(GAPS))
         states.append(gaps["state"].tolist())
@@ -130,6 +133,45 @@ def test_a_gap_keeps_its_key_until_its_evidence_changes_and_closes_only_on_evide
     assert reopened[0] != reopened[3]
     assert gaps["opened_on"].tolist() == [date(2020, 8, 31)] * 3 + [date(2020, 12, 31)]
     assert gaps["closed_on"].tolist() == [None, None, date(2020, 10, 31), None]
+
+
+SINCE_AUGUST = "age 70; ibuprofen 08-20; ibuprofen 10-20; ibuprofen 11-20"
+SINCE_OCTOBER = "age 70; ibuprofen 10-20; ibuprofen 11-20"
+
+
+@pytest.mark.parametrize(
+    ("histories", "dismissed_for", "afterwards", "states"),
+    [
+        (["age 70", SINCE_AUGUST], "P0001", [SINCE_AUGUST], ["dismissed"]),
+        (["age 70", SINCE_AUGUST], "P0001", [SINCE_AUGUST, "age 70"], ["dismissed", "closed"]),
+        (["age 70", SINCE_AUGUST], "P0001", ["age 70", SINCE_AUGUST], ["dismissed"]),
+        ([SINCE_OCTOBER, SINCE_AUGUST], "P0000", [SINCE_AUGUST], ["dismissed"]),
+        ([SINCE_AUGUST, SINCE_OCTOBER], "P0001", [SINCE_AUGUST], ["dismissed"]),
+        (["age 70", SINCE_AUGUST], "P0001", [f"{SINCE_AUGUST}; naproxen 11-20"], ["open"]),
+        (["age 70", SINCE_AUGUST], "P0001", [f"{SINCE_AUGUST}; omeprazole 11-20"], ["closed"]),
+    ],
+    ids=["moved", "stub left", "not moved", "both, own", "both, former", "new evidence", "dealt with"],
+)
+def test_a_dismissal_holds_when_ids_are_merged(tmp_path, histories, dismissed_for, afterwards, states):
+    def write(as_of, histories, previous, merged):
+        tables = tables_of([*histories, ""][:2])
+        if len(histories) == 1:
+            del tables["patients"][1], tables["registrations"][1]
+        tables["prescriptions"].append({"patient_id": "P0000", "date": as_of, "name": "paracetamol"})
+        source = FeatureSource(records_from(tmp_path, as_of, **tables))
+        draft = Draft(tmp_path, tmp_path / as_of, manifest_of(source), previous)
+        write_care_gaps(GapFinder(source, load_rules()), draft, previous, merged)
+        return Run(tmp_path, draft.folder, draft.manifest)
+
+    october = write("2020-10-31", histories, write("2020-08-31", histories, None, {}), {})
+    key = october.table(None, "care_gaps").set_index("patient_id").at[dismissed_for, "evidence_key"]
+    set_dismissal(Viewer(tmp_path, "gp", "GP", "gp"), dismissed_for, "pincer-a", key, "intended")
+    merged = {"P0000": 1, "P0001": 1}
+    november = write("2020-11-30", afterwards, october, merged)
+    record_merges(tmp_path, merged)
+    dismissed = dismissed_gaps(november).gaps
+    gaps = november.table(None, "care_gaps").itertuples()
+    assert ["dismissed" if (gap.patient_id, gap.rule) in dismissed else gap.state for gap in gaps] == states
 
 
 def test_gaps_are_stored_exported_and_reached_by_marks_erasure_and_pruning(tmp_path):

@@ -2,6 +2,7 @@ from datetime import date
 
 import pytest
 
+import riskboard
 from scoring.errors import InputError
 from scoring.fitting.history import why_unavailable
 from scoring.wording.reasons import may_lower, may_raise
@@ -75,3 +76,19 @@ def test_a_column_that_is_cleared_at_death_is_no_input(tmp_path):
 def test_a_date_that_could_be_read_two_ways_is_refused(tmp_path):
     with pytest.raises(InputError, match="care_home_since has a value that is not a date"):
         source_of(tmp_path, patients=[patient(care_home="yes", care_home_since="03/04/2020")])
+
+
+def test_the_list_of_inputs_has_a_sites_own_columns_as_a_recipe_names_them(tmp_path):
+    people = [patient(care_home="yes", care_home_since="2020-01-01", bmi="9", language="Welsh")]
+    source_of(tmp_path, patients=people, settings='unchanging_columns = ["bmi"]')
+    [tables] = {path.parent for path in tmp_path.rglob("riskboard.toml")}
+    listed = riskboard.inputs(tables).set_index("name").fillna("")
+    own = listed[listed.family == "site_columns"]
+    assert own[["type", "kind", "needs"]].T.to_dict("list") == {
+        "care_home": ["flag", "flag", ""],
+        "site_bmi": ["input", "amount", ""],
+        "language": ["input", "category", "site_column_dates"],
+    }
+    assert listed.type["site_columns"] == "family"
+    (tmp_path / "empty").mkdir()
+    assert riskboard.inputs(tmp_path / "empty").equals(riskboard.inputs())

@@ -100,3 +100,15 @@ def test_an_expiry_ethnicity_or_a_protective_looking_illness_is_never_a_change(b
     assert abs(moved[0]) > 0.1
     found, causes = changes_and_causes(MODEL, now, before, np.sign(moved), WORDING)
     assert (found[0], causes[0].as_py()) == (change, cause)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("as_number", ["before", "now"])
+def test_a_flag_may_be_stored_as_a_number_at_one_date_only(as_number):
+    inputs = {
+        "before": pd.concat([patient(alcohol=True), patient()], ignore_index=True),
+        "now": pd.concat([patient(), patient(alcohol=True)], ignore_index=True),
+    }
+    inputs[as_number] = inputs[as_number].astype({"alcohol": "float32"})
+    found, causes = changes_and_causes(MODEL, inputs["now"], inputs["before"], np.array([-1, 1]), WORDING)
+    assert (found.tolist(), causes.to_pylist()) == ([0, 1], [None, "Alcohol problems"])
