@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from dashboard.published import published_run
 from dashboard.viewer import ROLES, Viewer
 from scoring.errors import InputError
-from scoring.queries.patients import usual_gps
+from scoring.queries.patients import named_gp, usual_gps
 from scoring.queries.scope import NOBODY
 
 USERNAME = re.compile(r"[a-z0-9][a-z0-9._@-]{1,99}")
@@ -56,9 +56,10 @@ def usual_gp_warning(account: Viewer) -> str:
     if len(practices := known.get(account.usual_gp, [])) > 1:
         return (
             f"'{account.usual_gp}' is a usual GP at {len(practices)} of this account's practices. "
-            "“My patients” takes them all to be the same person."
+            f"If they are different people, add this one's practice, as in "
+            f"'{account.usual_gp} ({practices[0]})'."
         )
-    if practices:
+    if named_gp(run, known, account.usual_gp):
         return ""
     warning = (
         f"None of this account's patients has the usual GP '{account.usual_gp}', "

@@ -9,7 +9,7 @@ from dashboard.access import patient_lists, patient_record
 from dashboard.access.patient_lists import PAGE_SIZE, ListRequest, PatientList
 from dashboard.access.patient_record import LONGEST_SEARCH
 from dashboard.exports.clinical import LIST, list_parameters
-from dashboard.pages.clinical import controls, visits
+from dashboard.pages.clinical import controls, filters, visits
 from dashboard.pages.clinical.actions import listen
 from dashboard.pages.clinical.markup import draw
 from dashboard.pages.clinical.review_form import show_selection, show_unsaved
@@ -32,8 +32,8 @@ def show() -> None:
     with st.container(horizontal=True, vertical_alignment="bottom", key="list-controls"):
         if not (request := controls.choose_list(viewer, run, with_capacity=True)):
             return
-        query = controls.choose_own_patients(viewer, run, request.query)
-        query = controls.choose_filters(viewer, run, query)
+        query = filters.choose_own_patients(viewer, run, request.query)
+        query = filters.choose_filters(viewer, run, query)
     with st.container(horizontal=True, vertical_alignment="center", key="list-views"):
         view, search = controls.choose_view(run, query), _search_text()
         query = _sorted(replace(query, view=view, search=search))

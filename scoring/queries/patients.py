@@ -1,6 +1,6 @@
 """Finding patients, and all that a run holds about one. Callers authorise with `find_patients` first."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 from typing import TYPE_CHECKING
 
@@ -78,6 +78,15 @@ def usual_gps(run: Run, scope: Scope) -> dict[str, list[str | None]]:
     rows = f"FROM {run.source('patients')} WHERE {condition}"
     sql = f"SELECT usual_gp, list_sort(list(DISTINCT practice)) {rows} GROUP BY 1 ORDER BY 1"
     return dict(cursor().sql(sql).fetchall())
+
+
+def named_gp(run: Run, gps: Mapping[str, list[str | None]], text: str) -> tuple[str, str | None] | None:
+    """Which of `gps` an account names, with their practice if it is written as in "Dr Lee (P001)"."""
+    if text in gps:
+        return text, None
+    name, _, bracketed = text.rpartition(" (")
+    practice = run.manifest.current_practice(bracketed.removesuffix(")"))
+    return (name, practice) if practice in gps.get(name, []) else None
 
 
 def filter_values(run: Run, scope: Scope) -> tuple[list[str], dict[str, list[str]]]:

@@ -6,20 +6,17 @@ from dataclasses import replace
 
 import streamlit as st
 
-from dashboard.access.clinical import Audience, filters_of, gps_of, list_models, opening_model
-from dashboard.access.clinical_filters import clinical_filters, filtered_by
+from dashboard.access.clinical import Audience, list_models, opening_model
 from dashboard.access.patient_lists import ListRequest
 from dashboard.pages.clinical import visits
 from dashboard.patient_views.list_words import offered_views
 from dashboard.patient_views.patient_words import (
     WITHIN_PRACTICE,
     cutoff_words,
-    gp_name,
     model_names,
 )
 from dashboard.ui import address_state
-from dashboard.ui.address_state import choose, choose_several, pick, picked
-from dashboard.ui.markdown import escape
+from dashboard.ui.address_state import choose, pick, picked
 from dashboard.viewer import Viewer
 from scoring.errors import InputError
 from scoring.queries.lists import ListQuery
@@ -30,16 +27,13 @@ from scoring.stats.cutoffs import Cutoff
 CUTOFFS = ("above-50", "above-30", "above-20", "above-10", "top-1", "top-2", "top-5", "top-10", "top-20")
 CAPACITY = "capacity"
 USUAL_CAPACITY, LARGEST_CAPACITY = 20, 1_000
-MOST_GPS = 300
-LISTS_HELP = "A GP list holds registered patients; a hospital list, those seen in hospital in the last year."
-HAS_ALL = "Has all these gaps, conditions and medicines"
 NOT_THEIRS = "That link is to a {kind} that is not one of yours. These are your own patients instead."
 HOSPITAL_FEEDS = ("ed", "inpatient", "outpatient")
 
 
 def audience_of(viewer: Viewer, manifest: Manifest) -> Audience:
     wanted = viewer.role == "hospital" or picked("list") == "hospital"
-    return "hospital" if wanted and _has_hospital_care(manifest) else "gp"
+    return "hospital" if wanted and has_hospital_care(manifest) else "gp"
 
 
 def choose_list(viewer: Viewer, run: Run, *, with_capacity: bool) -> ListRequest | None:
@@ -48,7 +42,7 @@ def choose_list(viewer: Viewer, run: Run, *, with_capacity: bool) -> ListRequest
     audience = audience_of(viewer, manifest)
     if not (model := _choose_model(list_models(viewer, run), audience)):
         return None
-    own = _own_units(viewer, manifest)
+    own = own_units(viewer, manifest)
     request = _choose_cutoff(run.entry(model), manifest, audience, len(own), with_capacity)
     kind = "hospital" if viewer.role == "hospital" else "practice"
     _check_linked_unit(kind, own, manifest)
@@ -61,51 +55,6 @@ def choose_list(viewer: Viewer, run: Run, *, with_capacity: bool) -> ListRequest
         hospital=unit if kind == "hospital" else None,
     )
     return replace(request, query=query)
-
-
-def choose_own_patients(viewer: Viewer, run: Run, query: ListQuery) -> ListQuery:
-    if not _has_own_patients(viewer, run):
-        return query
-    options = {"mine": "My patients", "all": "Whole practice"}
-    whose = choose(st.segmented_control, "Patients", options, "whose", required=True)
-    return replace(query, usual_gp=viewer.usual_gp if whose == "mine" else None)
-
-
-def choose_filters(viewer: Viewer, run: Run, query: ListQuery) -> ListQuery:
-    manifest = run.manifest
-    switches = viewer.role != "hospital" and _has_hospital_care(manifest)
-    menus, clinical = _filter_menus(viewer, run), clinical_filters(viewer, run)
-    if not (menus or switches or clinical):
-        return query
-    with st.popover("Filters", icon=":material/filter_list:", key="filters"):
-        has = (
-            choose_several(
-                HAS_ALL, clinical, "has", placeholder="Type to search", width=320, select_all=False
-            )
-            if clinical
-            else []
-        )
-        if switches:
-            options = {"gp": "GP list", "hospital": "Hospital list"}
-            choose(st.segmented_control, "Kind of list", options, "list", required=True, help=LISTS_HELP)
-        chosen = {
-            name: choose(st.selectbox, escape(label), {"": "Any"} | options, name, width=320)
-            for name, (label, options) in menus.items()
-        }
-        filtered = bool(has) or any(chosen.values())
-        st.button("Clear filters", on_click=_clear, args=([*menus, "has"],), disabled=not filtered)
-    usual_gp, gp_practice = _gp_choices(viewer, run).get(chosen.get("gp", ""), (query.usual_gp, None))
-    return replace(
-        filtered_by(query, has),
-        region=chosen.get("region") or None,
-        network=chosen.get("network") or None,
-        practice=chosen.get("practice") or query.practice,
-        hospital=chosen.get("hospital") or query.hospital,
-        specialty=chosen.get("specialty") or None,
-        usual_gp=usual_gp,
-        usual_gp_practice=gp_practice,
-        extra=tuple((name, value) for name in manifest.filters if (value := chosen.get(f"where.{name}"))),
-    )
 
 
 def choose_view(run: Run, query: ListQuery) -> str | None:
@@ -188,11 +137,11 @@ def _check_linked_unit(kind: str, own: Mapping[str, Unit], manifest: Manifest) -
 
 
 def _choose_unit(kind: str, units: Mapping[str, Unit], width: int) -> str | None:
-    options = {"": f"All {len(units)} {kind}s"} | _unit_names(units)
+    options = {"": f"All {len(units)} {kind}s"} | unit_names(units)
     return choose(st.selectbox, kind.capitalize(), options, kind, width=width) or None
 
 
-def _own_units(viewer: Viewer, manifest: Manifest) -> dict[str, Unit]:
+def own_units(viewer: Viewer, manifest: Manifest) -> dict[str, Unit]:
     scope = viewer.scope
     if viewer.role == "hospital":
         own = scope.current_hospitals(manifest)
@@ -203,63 +152,12 @@ def _own_units(viewer: Viewer, manifest: Manifest) -> dict[str, Unit]:
     return {key: unit for key, unit in manifest.practices.items() if key in current}
 
 
-def _filter_menus(viewer: Viewer, run: Run) -> dict[str, tuple[str, dict[str, str]]]:
-    manifest = run.manifest
-    gps = {key: gp_name(manifest, *each) for key, each in _gp_choices(viewer, run).items()}
-    regions, own_columns = filters_of(viewer, run)
-    menus = {
-        "region": ("Region", {name: name for name in regions if len(regions) > 1}),
-        "network": ("Network", {name: name for name in _networks(viewer, manifest)}),
-        "hospital": ("Seen at hospital", _unit_names(manifest.hospitals)),
-        "specialty": ("Seen by specialty", {name: name for name in manifest.specialties}),
-        "gp": ("Usual GP", gps if len(gps) <= MOST_GPS else {}),
-    }
-    if viewer.role == "hospital":
-        del menus["hospital"]
-        current = {key: unit for key, unit in manifest.practices.items() if not unit.merged_into}
-        menus["practice"] = ("Practice", _unit_names(current))
-    for name, values in own_columns.items():
-        menus[f"where.{name}"] = (name.replace("_", " ").capitalize(), {value: value for value in values})
-    return {name: menu for name, menu in menus.items() if menu[1]}
-
-
-def _networks(viewer: Viewer, manifest: Manifest) -> list[str]:
-    """The networks to filter by. There are none if all the viewer's practices are in the same one."""
-    if not viewer.scope.by_registration:
-        return manifest.networks
-    found = {unit.network for unit in _own_units(viewer, manifest).values()}
-    return sorted(filter(None, found)) if len(found) > 1 else []
-
-
-def _gp_choices(viewer: Viewer, run: Run) -> dict[str, tuple[str, str | None]]:
-    """Maps each menu label to a usual GP and a practice, which is None unless the name occurs at several."""
-    if _has_own_patients(viewer, run) or viewer.role == "hospital":
-        return {}
-    choices: dict[str, tuple[str, str | None]] = {}
-    for name, practices in gps_of(viewer, run).items():
-        named = list(filter(None, practices))
-        if len(named) > 1:
-            choices |= {f"{name} ({practice})": (name, practice) for practice in named}
-        else:
-            choices[name] = (name, None)
-    return choices
-
-
-def _unit_names(units: Mapping[str, Unit]) -> dict[str, str]:
+def unit_names(units: Mapping[str, Unit]) -> dict[str, str]:
     """Menu labels by id, in order of name. If any two units share a name, the ids are shown too."""
     ordered = sorted(units, key=lambda key: units[key].name.casefold())
     repeated = len({unit.name for unit in units.values()}) < len(units)
     return {key: f"{units[key].name} ({key})" if repeated else units[key].name for key in ordered}
 
 
-def _has_own_patients(viewer: Viewer, run: Run) -> bool:
-    return bool(viewer.usual_gp) and viewer.role == "gp" and viewer.usual_gp in gps_of(viewer, run)
-
-
-def _has_hospital_care(manifest: Manifest) -> bool:
+def has_hospital_care(manifest: Manifest) -> bool:
     return bool(manifest.hospitals) or any(feed in manifest.feeds for feed in HOSPITAL_FEEDS)
-
-
-def _clear(names: list[str]) -> None:
-    for name in names:
-        pick(name, "")

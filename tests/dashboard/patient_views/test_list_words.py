@@ -5,7 +5,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from dashboard.access.clinical import filters_of, gps_of
+from dashboard.access.patient_lists import ListRequest, whole_list
 from dashboard.accounts.rules import usual_gp_warning
+from dashboard.pages.clinical import filters
 from dashboard.patient_views.list_words import notices, patient_cautions, small_print
 from dashboard.patient_views.patient_words import data_flags, missing_note
 from scoring.queries.lists import ListQuery
@@ -14,7 +16,7 @@ from scoring.runs.coverage import Catchment, Gap
 from scoring.runs.parquet_files import write_table
 from scoring.runs.publish import record_checksums
 from scoring.stats.cutoffs import Cutoff
-from tests.dashboard.clinic import account, listed, patients, publish
+from tests.dashboard.clinic import account, listed, patients, publish, query
 
 QUERY = ListQuery("risk", Cutoff("top", 5))
 STOPPED = {"kind": "stopped", "place_id": "1", "first": "2024-03-02", "last": "2024-12-31"}
@@ -78,7 +80,7 @@ def test_filters_offer_only_what_the_viewers_own_patients_have(run):
     assert filters_of(account(run.workspace, "hospital", hospitals="H"), run)[0] == ["A region", "B region"]
 
 
-def test_a_usual_gp_is_told_from_a_namesake_and_a_mistyped_one_is_remarked_on(run):
+def test_a_usual_gp_is_told_from_a_namesake_and_a_mistyped_one_is_remarked_on(run, monkeypatch):
     for path in (run.file("patients.parquet"), run.file("shortlist.parquet", "risk")):
         rows = pq.read_table(path)
         column = rows.column_names.index("usual_gp")
@@ -91,3 +93,18 @@ def test_a_usual_gp_is_told_from_a_namesake_and_a_mistyped_one_is_remarked_on(ru
     gp = account(run.workspace, "gp", practices="A", usual_gp="Dr Lee")
     assert usual_gp_warning(gp) == ""
     assert "Similar names in the records: Dr Lee" in usual_gp_warning(replace(gp, usual_gp="dr lee"))
+    both = replace(gp, practices=frozenset("AB"))
+    assert "as in 'Dr Lee (A)'" in usual_gp_warning(both)
+    assert usual_gp_warning(replace(both, usual_gp="Dr Lee (B)")) == ""
+    assert "None of this account's patients" in usual_gp_warning(replace(gp, usual_gp="Dr Lee (B)"))
+
+    def choose(control, label, options, name, **more):
+        labels.append(options["mine"])
+        return "mine"
+
+    labels = []
+    monkeypatch.setattr(filters, "choose", choose)
+    for name, practices in (("Dr Lee (B)", {"B"}), ("Dr Lee", {"A", "B"})):
+        own = filters.choose_own_patients(replace(both, usual_gp=name), run, query("all"))
+        assert {row["practice"] for row in whole_list(both, run, ListRequest(own)).rows} == practices
+    assert labels == ["My patients", "Usual GP Dr Lee"]
