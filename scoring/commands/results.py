@@ -65,13 +65,29 @@ def export(
     ] = None,
     out: Annotated[Path | None, typer.Option(help="The file to write. Default: print CSV.")] = None,
     file_format: Annotated[
-        str | None, typer.Option("--format", help="csv or parquet. Default: as the file's name ends.")
+        str | None,
+        typer.Option("--format", help="csv, parquet or, for scores, fhir. Default: as the name ends."),
     ] = None,
+    id_system: Annotated[
+        str | None, typer.Option(help="For FHIR: the URI of the patient ids' system.")
+    ] = None,
+    server_ids: Annotated[
+        bool,
+        typer.Option("--server-ids", help="For FHIR: patient ids are the receiving server's Patient ids."),
+    ] = False,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
 ) -> None:
     """Export the scores, conditions, results, gaps or reviews of everyone who may be listed."""
     from scoring.library import exports
 
-    rows = exports.export(what, model=model, out=out, format=file_format, workspace=workspace)
+    rows = exports.export(
+        what,
+        model=model,
+        out=out,
+        format=file_format,
+        id_system=id_system,
+        server_ids=server_ids,
+        workspace=workspace,
+    )
     if out is None:
         rows.print()

@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TextIO
 
 from scoring.errors import InputError
+from scoring.library.fhir_scores import write_bundle, write_lines
 from scoring.runs.checked_files import LIVE_POINTER
 from scoring.runs.durable_files import move_into_place
 from scoring.runs.run import cursor
 from scoring.spreadsheet import write_queries
 from scoring.state.database import FILE_NAME
 
-FORMATS = ("csv", "parquet")
+FORMATS = ("csv", "parquet", "fhir")
+FORMAT_BY_ENDING = {"": "csv", ".csv": "csv", ".parquet": "parquet", ".ndjson": "fhir", ".json": "fhir"}
 
 
 @dataclass(frozen=True)
@@ -29,10 +32,18 @@ class ExportFile:
                 _write_parquet(partial, queries)
             else:
                 with partial.open("w", encoding="utf-8", newline="") as stream:
-                    write_queries(stream, cursor(), queries)
+                    self._write_text(stream, queries)
             move_into_place(partial, self.path)
         finally:
             partial.unlink(missing_ok=True)
+
+    def _write_text(self, stream: TextIO, queries: Sequence[str]) -> None:
+        if self.format == "csv":
+            write_queries(stream, cursor(), queries)
+        elif self.path.suffix.lower() == ".json":
+            write_bundle(stream, queries)
+        else:
+            write_lines(stream, queries)
 
 
 def export_file(out: Path | None, file_format: str | None, workspace: Path) -> ExportFile | None:
@@ -48,10 +59,11 @@ def export_file(out: Path | None, file_format: str | None, workspace: Path) -> E
     own = (workspace.resolve() / name for name in ("runs", "scratch", LIVE_POINTER, FILE_NAME))
     if any(map(out.resolve().is_relative_to, own)):
         raise InputError(f"'{out}' is one of the workspace's own files. Name another.")
-    by_name = out.suffix.lower().removeprefix(".") or "csv"
-    if file_format is None and by_name not in FORMATS:
-        raise InputError(f"End the name '{out.name}' in .csv or .parquet, or give --format.")
-    return ExportFile(out, file_format or by_name)
+    if not (file_format := file_format or FORMAT_BY_ENDING.get(out.suffix.lower())):
+        raise InputError(
+            f"End the name '{out.name}' in .csv or .parquet (for FHIR, .ndjson), or give --format."
+        )
+    return ExportFile(out, file_format)
 
 
 def _write_parquet(path: Path, queries: Sequence[str]) -> None:

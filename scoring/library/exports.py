@@ -1,13 +1,23 @@
 """What `riskboard export` offers. To add an export, write a function like these and name it in EXPORTS."""
 
-import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
 
 from scoring.codes.shipped import read_rows
 from scoring.errors import InputError
+from scoring.library.export_columns import (
+    CONDITIONS,
+    GAPS,
+    RESULTS,
+    REVIEWS,
+    SCORES,
+    Columns,
+    query_of,
+    with_columns,
+)
 from scoring.library.export_files import export_file
+from scoring.library.fhir_scores import PatientIds, Resources, with_resources
 from scoring.library.process import WORKSPACE, PathName, model_names, path_of, working_on
 from scoring.library.rows import Rows
 from scoring.library.selections import INCOMPLETE_RECORDS, audit, notices_of, run_to_read
@@ -18,6 +28,7 @@ from scoring.queries.open_gaps import dismissed_gaps
 from scoring.queries.patients import last_stay, rows_of
 from scoring.queries.scope import EVERYONE, latest_status
 from scoring.runs.care_gaps import DISCLAIMER, care_gaps_of
+from scoring.runs.manifest import ModelEntry
 from scoring.runs.run import Row, Run, cursor
 from scoring.sql import is_among, literal
 from scoring.state.marks import Overrides, overrides
@@ -27,18 +38,6 @@ from scoring.stats.cutoffs import Cutoff
 
 SCORE_COLUMNS = (
     f"risk, percentile, practice, region, change, missing_inputs, unseen_unit, {INCOMPLETE_RECORDS}, network"
-)
-RESULT_COLUMNS = (
-    "patient_id VARCHAR, test VARCHAR, date DATE, value DOUBLE, unit VARCHAR, comparator VARCHAR, "
-    "abnormal VARCHAR, derived BOOLEAN"
-)
-GAP_COLUMNS = (
-    "patient_id VARCHAR, rule VARCHAR, evidence VARCHAR, label VARCHAR, question VARCHAR, who VARCHAR, "
-    "practice VARCHAR, opened_on DATE, dismissed VARCHAR"
-)
-REVIEW_COLUMNS = (
-    "patient_id VARCHAR, practice VARCHAR, status VARCHAR, owner VARCHAR, due DATE, until DATE, "
-    "overdue BOOLEAN, reopened VARCHAR, decided_on DATE, actions VARCHAR, notes VARCHAR, done VARCHAR"
 )
 
 
@@ -57,6 +56,15 @@ class Source:
         status = latest_status(self.run.manifest, self.marks)
         return f"(FROM {self.run.source('patients')} WHERE {status} IS NULL)"
 
+    @property
+    def entries(self) -> list[ModelEntry]:
+        """The models whose scores are exported. Mortality and cost have to be asked for by name."""
+        published = self.run.manifest.models
+        care = [entry for entry in published.values() if entry.purpose == "care"]
+        if not (entries := [self.run.entry(model) for model in dict.fromkeys(self.models)] or care):
+            raise InputError(f"This run has no care model. Name one of: {', '.join(published)}.")
+        return entries
+
 
 def export(
     what: str,
@@ -64,11 +72,14 @@ def export(
     model: str | Sequence[str] | None = None,
     out: PathName | None = None,
     format: str | None = None,
+    id_system: str | None = None,
+    server_ids: bool = False,
     workspace: PathName = WORKSPACE,
 ) -> Rows:
     """The scores, conditions, results, gaps or reviews of all who may be listed. The call is audited.
 
     Mortality and cost are given only when named in `model`. With `out`, the rows are also saved there.
+    `id_system` and `server_ids` say how the format "fhir" names its patients.
     """
     workspace, models = path_of(workspace), model_names(model)
     with working_on(workspace):
@@ -77,27 +88,38 @@ def export(
             raise InputError(f"There is no export '{what}'. Choose from: {', '.join(EXPORTS)}.")
         if models and what != "scores":
             raise InputError(f"Only scores are exported by model, not {what}.")
-        queries = EXPORTS[what](Source(run_to_read(workspace), overrides(workspace), models))
+        as_fhir, ids = (file.format if file else format) == "fhir", PatientIds(id_system, server_ids)
+        if as_fhir and what != "scores":
+            raise InputError(f"Only scores are exported as FHIR, not {what}.")
+        if not as_fhir and ids != PatientIds():
+            raise InputError("--id-system and --server-ids are only for --format fhir.")
+        source, (rows_from, columns) = (
+            Source(run_to_read(workspace), overrides(workspace), models),
+            EXPORTS[what],
+        )
+        queries = [with_columns(query, columns) for query in rows_from(source)]
         shown = " UNION ALL ".join(f"SELECT patient_id FROM ({query})" for query in queries)
         audit(workspace, "export", " ".join([what, *models]), shown)
+        written = queries
+        if as_fhir:
+            by_model = zip(queries, source.entries, strict=True)
+            written = [with_resources(query, source.run.manifest, entry, ids) for query, entry in by_model]
         if file:
-            file.save(queries)
+            file.save(written)
             say(f"Wrote {file.path}")
-    return Rows(workspace, queries)
+    return Resources(workspace, written) if as_fhir and not file else Rows(workspace, queries)
 
 
 def scores(source: Source) -> list[str]:
-    """A row for each patient and model. Mortality and cost have to be asked for by name."""
-    run = source.run
-    care = [entry for entry in run.manifest.models.values() if entry.purpose == "care"]
-    if not (entries := [run.entry(model) for model in dict.fromkeys(source.models)] or care):
-        raise InputError(f"This run has no care model. Name one of: {', '.join(run.manifest.models)}.")
+    """A row for each patient and model, in a query for each model."""
+    run, entries = source.run, source.entries
     for notice in dict.fromkeys(notice for entry in entries for notice in notices_of(run, entry)):
         models = [entry.id for entry in entries if notice in notices_of(run, entry)]
         say(notice if len(models) == len(entries) else f"{', '.join(models)}: {notice}")
     queries = []
     for entry in entries:
         columns = f"patient_id, {literal(entry.id)} AS model, DATE '{entry.as_of}' AS as_of, {SCORE_COLUMNS}"
+        columns += ", discharged_on" if entry.at_discharge else ", NULL AS discharged_on"
         everyone = ListQuery(entry.id, Cutoff.parse("all"), EVERYONE)
         queries.append(list_sql(run, everyone, source.marks, columns))
     return queries
@@ -133,7 +155,7 @@ def results(source: Source) -> list[str]:
     run = source.run
     if not run.file("results.parquet").exists():
         say("This run holds no test results. They come with the next `riskboard score`.")
-        return [f"SELECT unnest([]::STRUCT({RESULT_COLUMNS})[], recursive := true)"]
+        return [query_of([], RESULTS)]
     say(f"Results as of {run.manifest.as_of}.")
     rows = f"""SELECT patient_id, test, day AS date, value, unit, comparator, abnormal, derived
         FROM {run.source("results")} SEMI JOIN {source.listable} USING (patient_id) WHERE value IS NOT NULL
@@ -146,7 +168,7 @@ def gaps(source: Source) -> list[str]:
     run = source.run
     if not (rules := care_gaps_of(run)):
         say("This run holds no care gaps. They come with the next `riskboard score`.")
-        return [f"SELECT unnest([]::STRUCT({GAP_COLUMNS})[], recursive := true)"]
+        return [query_of([], GAPS)]
     say(f"Care gaps as of {run.manifest.as_of}. {DISCLAIMER}")
     for lack in dict.fromkeys(rule.not_checked for rule in rules.values() if rule.not_checked):
         say(f"{lack} Not fully checked: {', '.join(key for key in rules if rules[key].not_checked == lack)}.")
@@ -170,11 +192,8 @@ def reviews(source: Source) -> list[str]:
     run = source.run
     events = histories(run.workspace, reviewed_patients(run.workspace))
     patients = rows_of(f"FROM {source.listable} WHERE {is_among('patient_id', events)}")
-    rows = json.dumps(
-        [_review(run, patient, events[patient["patient_id"]]) for patient in patients], default=str
-    )
-    table = f"SELECT unnest(({literal(rows)}::JSON)::STRUCT({REVIEW_COLUMNS})[], recursive := true)"
-    return [f"FROM ({table}) ORDER BY patient_id"]
+    rows = [_review(run, patient, events[patient["patient_id"]]) for patient in patients]
+    return [f"FROM ({query_of(rows, REVIEWS)}) ORDER BY patient_id"]
 
 
 def _review(run: Run, patient: Row, events: list[Event]) -> Row:
@@ -212,10 +231,10 @@ def _action(event: Event) -> str:
     return ", ".join([*parts, *change.done])
 
 
-EXPORTS: dict[str, Callable[[Source], list[str]]] = {
-    "scores": scores,
-    "conditions": conditions,
-    "results": results,
-    "gaps": gaps,
-    "reviews": reviews,
+EXPORTS: dict[str, tuple[Callable[[Source], list[str]], Columns]] = {
+    "scores": (scores, SCORES),
+    "conditions": (conditions, CONDITIONS),
+    "results": (results, RESULTS),
+    "gaps": (gaps, GAPS),
+    "reviews": (reviews, REVIEWS),
 }

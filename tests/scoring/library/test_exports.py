@@ -1,15 +1,20 @@
 import io
+import json
+import re
 import tarfile
 from datetime import date, timedelta
 from pathlib import Path
 
 import duckdb
+import fhirkit
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 
 import riskboard
 from dashboard import audit
 from dashboard.viewer import Viewer
+from scoring.library.exports import EXPORTS
 from scoring.runs.run import live_run
 from scoring.simulation.simulate import simulate
 from scoring.spreadsheet import write_csv, write_queries
@@ -73,10 +78,45 @@ def test_conditions_are_those_of_the_source_rows(scored):
     assert (exported.first_recorded <= exported.last_recorded).all()
 
 
-def test_a_workspace_of_format_1_exports_everything(tmp_path):
+@pytest.fixture
+def format_1(tmp_path):
     with tarfile.open(Path(__file__).parents[2] / "fixtures" / "format-1.tar.gz") as archive:
         archive.extractall(tmp_path, filter="data")
-    workspace = tmp_path / "format-1"
+    return tmp_path / "format-1"
+
+
+def documented_columns(what):
+    manual = (Path(__file__).parents[3] / "docs" / "library.md").read_text(encoding="utf-8")
+    row = re.search(rf"^\| `{what}` \|.*\|(.*)\|$", manual, re.MULTILINE)[1]
+    kinds = {"": "string", "date": "date32[day]", "number": "double", "boolean": "bool"}
+    return [(name, kinds[kind]) for name, kind in re.findall(r"`(\w+)`(?: \((\w+)\))?", row)]
+
+
+@pytest.mark.parametrize("what", EXPORTS)
+def test_parquet_has_the_documented_columns_whatever_the_run(what, scored, format_1, workspace, tmp_path):
+    for patient_id in ("007", "b", "c", "d", "=e"):
+        mark_patient(workspace, Mark(patient_id, "died", None), "gp")
+    for source in [scored / "w", format_1] if what == "conditions" else [scored / "w", format_1, workspace]:
+        riskboard.export(what, out=tmp_path / "out.parquet", workspace=source)
+        table = pq.read_table(tmp_path / "out.parquet")
+        assert [(field.name, str(field.type)) for field in table.schema] == documented_columns(what)
+        assert not any("" in column.to_pylist() for column in table.columns)
+        assert source != workspace or len(table) == 0
+
+
+def test_fhir_gives_each_score_with_its_horizon_and_marks_simulated_patients(scored):
+    rows = riskboard.export("scores", format="fhir", workspace=scored / "w")
+    assert rows.risk.tolist() == listed(scored / "w", "casemix-admission").risk.tolist()
+    for row in rows.itertuples():
+        resource = json.loads(row.resource)
+        assert fhirkit.validate(resource) == []
+        assert resource["meta"]["security"][0]["code"] == "HTEST"
+        assert resource["prediction"][0]["whenPeriod"] == {"start": "2027-01-01", "end": "2027-12-31"}
+        assert ("not recorded" in str(resource.get("note"))) == row.missing_inputs
+
+
+def test_a_workspace_of_format_1_exports_everything(format_1):
+    workspace = format_1
     assert len(riskboard.export("scores", workspace=workspace)) == 665
     conditions = riskboard.export("conditions", workspace=workspace)
     keys = dict(zip(conditions.label, conditions.condition, strict=True))
@@ -145,6 +185,9 @@ def test_a_saved_export_is_private_even_over_an_open_file(workspace, tmp_path):
         (["scores", "--out", "w"], "not a file"),
         (["scores", "--model", "unknown"], "no model"),
         (["reviews", "--model", "risk"], "Only scores"),
+        (["reviews", "--format", "fhir"], "Only scores"),
+        (["scores", "--format", "fhir", "--id-system", "our ids"], "not a URI"),
+        (["scores", "--server-ids"], "only for --format fhir"),
         (["conditions"], "only scores from files"),
     ],
 )
