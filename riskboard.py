@@ -11,6 +11,7 @@ import typer
 
 from dashboard.commands.report import report
 from dashboard.commands.serve import DEFAULT_PORT, PortOption, serve
+from dashboard.commands.units import units
 from dashboard.commands.users import users
 from scoring.commands import check as checking
 from scoring.commands import publishing, results, upkeep
@@ -80,6 +81,8 @@ COMMANDS = (
     serve,
     upkeep.runs,
     upkeep.backup,
+    upkeep.nightly,
+    units,
     upkeep.forget,
     convert,
 )

@@ -4,6 +4,7 @@ from datetime import date
 
 import streamlit as st
 
+from dashboard.access.nightly import nightly_problems
 from dashboard.published import unknown_grants, was_withdrawn
 from dashboard.site import Site
 from dashboard.ui.components import begin_page
@@ -25,6 +26,8 @@ def show(site: Site) -> None:
     st.set_page_config(page_title=f"{page.title} · Riskboard", layout="wide")
     if run:
         st.container(key="run-status").markdown(run_status(run.manifest, date.today()))
+    if problems := nightly_problems(viewer):
+        st.error(" ".join(problems))
     if run and (unknown := unknown_grants(viewer, run)):
         granted = escape(", ".join(unknown))
         st.warning(f"You are granted {granted}, which is not in the records. Tell your administrator.")

@@ -17,6 +17,9 @@ from dashboard.site import LOOPBACK, SETTINGS_FILE, Site, note_port, read_settin
 from dashboard.web.logs import withhold_values_from_logs
 from dashboard.web.streamlit_adapter.settings import configure_streamlit
 from scoring.errors import InputError
+from scoring.runs.backup import keep_from_expiring
+from scoring.runs.local_disk import require_local_disk
+from scoring.runs.nightly_record import expect_nightly_runs
 from scoring.state.database import FILE_NAME, database
 
 LONGEST_MESSAGE = 2**20
@@ -28,9 +31,11 @@ def serve(
     host: str = "127.0.0.1",
     demo: bool = False,
     on_listening: Callable[[str], object] | None = None,
+    expect_nightly: bool = False,
 ) -> None:
     """Serve until interrupted. `on_listening` is given the address as soon as a browser can open it."""
     os.umask(0o077)
+    require_local_disk(workspace)
     settings = read_settings(workspace)
     if host not in LOOPBACK and not settings.public_url:
         raise InputError(
@@ -40,6 +45,9 @@ def serve(
     with _listen(host, port) as listener:
         site = Site(workspace.resolve(), listener.getsockname()[1], settings, demo)
         _prepare_workspace(site.workspace)
+        keep_from_expiring(site.workspace)
+        if expect_nightly:
+            expect_nightly_runs(site.workspace)
         note_port(site)
         _announce(site)
         if on_listening:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scoring.commands.options import DEFAULT_WORKSPACE, TablesArgument, WorkspaceOption
-from scoring.library.process import working_on
+from scoring.library.process import publishing_to
 from scoring.spreadsheet import write_frame
 
 if TYPE_CHECKING:
@@ -25,6 +25,10 @@ class Engine(StrEnum):
     spark = "spark"
 
 
+EngineOption = Annotated[Engine, typer.Option(help="Where features are built.")]
+FitOnlyOption = Annotated[list[str] | None, typer.Option(help="Fit only this model. May be repeated.")]
+
+
 def as_of_option(default: str) -> typer.models.OptionInfo:
     return typer.Option(
         formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help=f"The scores' date. Default: {default}."
@@ -34,13 +38,13 @@ def as_of_option(default: str) -> typer.models.OptionInfo:
 def score(
     tables: TablesArgument,
     as_of: Annotated[datetime | None, as_of_option("where the data is complete to")] = None,
-    model: Annotated[list[str] | None, typer.Option(help="Fit only this model. May be repeated.")] = None,
+    model: FitOnlyOption = None,
     refit: Annotated[bool, typer.Option("--refit", help="Fit frozen models again.")] = False,
     models_from: Annotated[Path | None, typer.Option(help="Use another workspace's models.")] = None,
     accept_changes: Annotated[
         bool, typer.Option("--accept-changes", help="Publish although ids or volumes differ sharply.")
     ] = False,
-    engine: Annotated[Engine, typer.Option(help="Where features are built.")] = Engine.duckdb,
+    engine: EngineOption = Engine.duckdb,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
 ) -> None:
     """Fit the models that the workspace lacks, validate them, score everyone and publish."""
@@ -69,7 +73,7 @@ def load_scores(
     """Publish scores computed elsewhere, beside the workspace's other models."""
     from scoring.pipeline.external.scores_file import publish_scores
 
-    with working_on(workspace):
+    with publishing_to(workspace):
         run = publish_scores(file, workspace, model, title, as_of.date() if as_of else None)
     _print_model(run, model)
 
@@ -85,7 +89,7 @@ def score_table(
     """Fit, validate and publish from a ready-made table of inputs."""
     from scoring.pipeline.external.ready_table import publish_table
 
-    with working_on(workspace):
+    with publishing_to(workspace):
         run = publish_table(file, outcome, workspace, model, title, as_of.date() if as_of else None)
     _print_model(run, model)
 

@@ -1,4 +1,4 @@
-"""Commands that look after a workspace: `runs`, `backup` and `forget`."""
+"""Commands that look after a workspace: `runs`, `backup`, `nightly` and `forget`."""
 
 import sys
 from enum import StrEnum
@@ -7,7 +7,15 @@ from typing import Annotated
 
 import typer
 
-from scoring.commands.options import DEFAULT_WORKSPACE, WorkspaceOption
+from scoring.commands.options import (
+    DEFAULT_WORKSPACE,
+    KEEP_DAYS,
+    BackupsOption,
+    KeepDaysOption,
+    TablesArgument,
+    WorkspaceOption,
+)
+from scoring.commands.publishing import Engine, EngineOption, FitOnlyOption
 from scoring.errors import DamagedError, InputError
 from scoring.library.process import working_on
 
@@ -25,6 +33,10 @@ def runs(
         str | None, typer.Argument(help="The run to go back to. Default: the one before.")
     ] = None,
     keep: Annotated[int, typer.Option(min=2, help="How many of the latest runs `prune` leaves whole.")] = 3,
+    thin: Annotated[
+        bool,
+        typer.Option("--thin", help="`prune` deletes all but one old run a week, and later one a month."),
+    ] = False,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
 ) -> None:
     """List the runs, roll back to an earlier one, prune old ones, or verify every file."""
@@ -37,12 +49,15 @@ def runs(
 
     if run_id and action != RunsAction.rollback:
         raise InputError(f"`runs {action}` takes no run id.")
+    if thin and action != RunsAction.prune:
+        raise InputError("--thin is only for `runs prune`.")
     with working_on(workspace):
         tidy_after_a_kill(workspace)
         if action == RunsAction.rollback:
             say(f"The scores as of {roll_back(workspace, run_id).manifest.as_of} are live again.")
         elif action == RunsAction.prune:
-            say(f"{prune(workspace, keep)} older runs now hold only their scores, models and figures.")
+            slim = prune(workspace, keep, thin=thin)
+            say(f"{slim} older runs now hold only their scores, models and figures.")
     summaries, damage = summarise_runs(workspace, thorough=action == RunsAction.verify)
     write_csv(sys.stdout, RunSummary._fields, summaries)
     if damage and action == RunsAction.verify:
@@ -52,15 +67,39 @@ def runs(
 
 
 def backup(
-    target: Annotated[Path, typer.Argument(help="A new folder.")],
+    target: Annotated[Path, typer.Argument(help="A new folder or, with --keep-days, a folder of backups.")],
+    keep_days: Annotated[
+        int | None,
+        typer.Option(min=1, max=3650, help="Add a dated backup, and delete those older than this."),
+    ] = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
 ) -> None:
     """Copy the workspace. The copy is a workspace: to restore, use it or move it into place."""
     from scoring.progress import step
     from scoring.runs.backup import back_up
+    from scoring.runs.dated_backups import back_up_and_expire
 
     with working_on(workspace), step(f"Copying to {target}"):
-        back_up(workspace, target)
+        if keep_days:
+            back_up_and_expire(workspace, target, keep_days)
+        else:
+            back_up(workspace, target)
+
+
+def nightly(
+    tables: TablesArgument,
+    backups: BackupsOption,
+    keep_days: KeepDaysOption = KEEP_DAYS,
+    model: FitOnlyOption = None,
+    engine: EngineOption = Engine.duckdb,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+) -> None:
+    """Check, score, back up and prune. Analysts and administrators are shown any failure."""
+    from scoring.library.nightly import run_nightly
+
+    score_options = [f"--engine={engine}", *(f"--model={each}" for each in model or ())]
+    with working_on(workspace):
+        run_nightly(workspace, tables, backups, keep_days, score_options)
 
 
 def forget(

@@ -13,8 +13,9 @@ import pandas as pd
 
 from scoring.errors import InputError
 from scoring.library import exports, selections
-from scoring.library.process import WORKSPACE, PathName, model_names, path_of, working_on
+from scoring.library.process import WORKSPACE, PathName, model_names, path_of, publishing_to, working_on
 from scoring.library.rows import Rows
+from scoring.runs.nightly_record import note_scored
 from scoring.runs.run import Run
 
 Arguments = ParamSpec("Arguments")
@@ -58,7 +59,7 @@ def score(
         accept_changes=accept_changes,
         engine=engine,
     )
-    with working_on(request.workspace):
+    with publishing_to(request.workspace):
         # Importing these sets environment variables, which the caller must not be left with.
         from threadpoolctl import threadpool_limits
 
@@ -66,7 +67,10 @@ def score(
 
         # The fits are many and small. Threads inside each gain little, and on a busy machine cost tenfold.
         with threadpool_limits(1):
-            return models_of(score_tables(request))
+            run = score_tables(request)
+        if not run.manifest.stored_only:
+            note_scored(request.workspace)
+        return models_of(run)
 
 
 def _returning_a_frame(function: Callable[Arguments, Rows]) -> Callable[Arguments, pd.DataFrame]:

@@ -46,6 +46,18 @@ def working_on(workspace: Path) -> Iterator[None]:
 
 
 @contextmanager
+def publishing_to(workspace: Path) -> Iterator[None]:
+    """As `working_on`, for a call that puts the workspace to use by publishing a run in it."""
+    from scoring.runs.backup import keep_from_expiring
+    from scoring.runs.local_disk import require_local_disk
+
+    with working_on(workspace):
+        require_local_disk(workspace)
+        keep_from_expiring(workspace)
+        yield
+
+
+@contextmanager
 def _private_process() -> Iterator[None]:
     """Sets a private umask for the call. Afterwards it restores the umask and unsets any new variables."""
     with _one_call_at_a_time:

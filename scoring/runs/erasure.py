@@ -11,6 +11,7 @@ from scoring.background import in_parallel
 from scoring.progress import say
 from scoring.runs.checksums import Checksum, fault_in, read_checksums
 from scoring.runs.durable_files import carry_over, move_into_place, new_file_in, replacing, save_checksums
+from scoring.runs.nightly_record import remove_log_naming
 from scoring.runs.parquet_files import appending
 from scoring.runs.run import cursor, parquet, run_folders
 from scoring.sql import is_among
@@ -24,6 +25,7 @@ def erase(workspace: Path, patient_ids: list[str], scratch: Path) -> int:
     """Returns how many rows were erased. The people are off every list from the first step."""
     rows = erasures.rows_held(workspace, patient_ids)
     erasures.begin(workspace, patient_ids)
+    remove_log_naming(workspace, patient_ids)
     rows += _erase_from_runs(workspace, patient_ids, scratch)
     erasures.finish(workspace, patient_ids)
     return rows

@@ -75,6 +75,17 @@ def _migrate(connection: sqlite3.Connection) -> None:
         connection.execute(f"PRAGMA user_version = {latest}")
 
 
+def is_sound(copy: Path) -> bool:
+    """Whether a backup's database reads back whole. Nothing is locked, so it may be on a network."""
+    try:
+        with closing(
+            sqlite3.connect(f"{copy.resolve().as_uri()}?immutable=1&mode=ro", uri=True)
+        ) as connection:
+            return _version(connection) > 0 and connection.execute("PRAGMA quick_check").fetchone() == ("ok",)
+    except sqlite3.DatabaseError:
+        return False
+
+
 def copy_database(workspace: Path, target: Path) -> None:
     """A consistent copy in the folder `target`, if the workspace has a database."""
     if not has_database(workspace):
