@@ -13,7 +13,7 @@ from scoring.state.audit_log import append, patient_numbers
 from scoring.state.database import database
 from scoring.state.marks import every_id
 
-ABOUT_ACCOUNTS = ("sign-in", "sign-in refused", "account changed", "page refused")
+ABOUT_ACCOUNTS = ("sign-in", "sign-in refused", "code asked for", "account changed", "page refused")
 SHOWED_ANY = (
     "EXISTS (SELECT 1 FROM json_each(?) "
     "WHERE instr(replace(replace(patients, '[', ','), ']', ','), ',' || value || ','))"

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
 
+from cryptography.fernet import Fernet
 from pydantic import (
     BaseModel,
     ConfigDict,
@@ -65,8 +66,16 @@ class Settings(BaseModel):
     public_url: str | None = None
     idle_minutes: float = Field(default=30, ge=2, le=720)
     oidc: OpenIdSettings | None = None
+    # Shared with a clinical system that encrypts its links to patients.
+    link_key: SecretStr | None = None
     # What a review can record as done.
     review_actions: tuple[ActionLabel, ...] = Field(default=REVIEW_ACTIONS, max_length=12)
+
+    @field_validator("link_key")
+    @classmethod
+    def _a_fernet_key(cls, key: SecretStr) -> SecretStr:
+        Fernet(key.get_secret_value())
+        return key
 
     @field_validator("public_url")
     @classmethod
@@ -91,6 +100,11 @@ class Site:
     @property
     def secure(self) -> bool:
         return self.url.startswith("https:")
+
+    @property
+    def asks_for_codes(self) -> bool:
+        """Whether local accounts need a second factor, as they do once other machines can connect."""
+        return self.settings.public_url is not None
 
     def cookie(self, purpose: str = "session") -> str:
         """A cookie's name.

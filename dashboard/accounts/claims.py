@@ -35,6 +35,14 @@ def account_from(workspace: Path, settings: OpenIdSettings, claims: Mapping[str,
     )
 
 
+def is_complete(workspace: Path, settings: OpenIdSettings, claims: Mapping[str, Any]) -> bool:
+    """Whether these claims settle someone's rights. Saving an account from fewer would take rights away."""
+    if not (account := account_from(workspace, settings, claims)):
+        return bool(_values(claims, settings.role_claim))
+    has_grant = account.practices or account.networks or account.hospitals or account.all_patients
+    return bool(has_grant) or not account.is_clinician
+
+
 def _values(claims: Mapping[str, Any], name: str) -> frozenset[str]:
     """A claim is one value or a list. A dotted name reaches inside another, as in realm_access.roles."""
     if name not in claims:

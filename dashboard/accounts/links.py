@@ -8,7 +8,7 @@ from dashboard import audit
 from dashboard.accounts import store
 from dashboard.accounts.passwords import hash_new_password, set_password
 from dashboard.accounts.rules import check_account
-from dashboard.accounts.sessions import start_session
+from dashboard.accounts.sessions import Code, start_session
 from dashboard.accounts.tokens import digest, new_token
 from dashboard.viewer import Viewer
 from scoring.errors import InputError
@@ -52,7 +52,15 @@ def link_holder(workspace: Path, token: str) -> str | None:
         return _holder(connection, token)
 
 
-def redeem_link(workspace: Path, token: str, password: str, username: str = "", name: str = "") -> str:
+def redeem_link(
+    workspace: Path,
+    token: str,
+    password: str,
+    username: str = "",
+    name: str = "",
+    *,
+    code: Code = Code.NOT_ASKED,
+) -> str:
     """Set the password and give a session's token. The first administrator also chooses their names."""
     username = link_holder(workspace, token) or store.as_stored(username)
     hashed = hash_new_password(password, username)
@@ -69,4 +77,4 @@ def redeem_link(workspace: Path, token: str, password: str, username: str = "", 
             audit.append(connection, username, "admin", "account created", f"{username}: first administrator")
         connection.execute("DELETE FROM password_links WHERE digest = ?", (digest(token),))
         set_password(connection, account, hashed)
-        return start_session(connection, account, "one-time link")
+        return start_session(connection, account, "one-time link", code)

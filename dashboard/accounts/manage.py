@@ -10,6 +10,7 @@ from dashboard.accounts import store
 from dashboard.accounts.links import issue_link
 from dashboard.accounts.passwords import clear_credentials, unlock
 from dashboard.accounts.rules import check_account, check_units
+from dashboard.accounts.second_factor import remove_authenticator, unlock_codes
 from dashboard.viewer import Viewer
 from scoring.errors import InputError
 from scoring.state.database import database
@@ -19,6 +20,7 @@ from scoring.state.database import database
 class Listing:
     account: Viewer
     status: str
+    has_authenticator: bool
 
 
 def command_line(workspace: Path) -> Viewer:
@@ -30,13 +32,16 @@ def list_accounts(admin: Viewer) -> list[Listing]:
     admin.require("admin")
     with database(admin.workspace) as connection:
         rows = connection.execute("SELECT * FROM accounts WHERE demo = ? ORDER BY username", (admin.demo,))
-        return [Listing(store.viewer_from(admin.workspace, row), _status(row)) for row in rows]
+        return [
+            Listing(store.viewer_from(admin.workspace, row), _status(row), bool(row["totp_secret"]))
+            for row in rows
+        ]
 
 
 def _status(row: sqlite3.Row) -> str:
     if row["disabled"]:
         return "disabled"
-    if row["locked_until"] > time.time():
+    if max(row["locked_until"], row["codes_locked_until"]) > time.time():
         return "locked"
     return "invited" if store.is_local(row["username"]) and row["password"] is None else "active"
 
@@ -71,7 +76,7 @@ def change_account(admin: Viewer, account: Viewer) -> None:
 
 
 def reset_password(admin: Viewer, username: str) -> str:
-    """The old password stops working at once. Gives the path of the link that sets a new one."""
+    """The old password and authenticator stop working at once. Gives the path of a link to set new ones."""
     with database(admin.workspace, write=True) as connection:
         account = _managed(connection, admin, username)
         _require_local(account)
@@ -80,6 +85,7 @@ def reset_password(admin: Viewer, username: str) -> str:
         ).fetchone()[0]:
             raise InputError(f"The account '{account.username}' is disabled. Enable it first.")
         clear_credentials(connection, account.username)
+        remove_authenticator(connection, account.username)
         _record(connection, admin, "password reset", account)
         return issue_link(connection, account.username)
 
@@ -95,6 +101,7 @@ def set_enabled(admin: Viewer, username: str, enabled: bool) -> str | None:
         before = connection.execute("SELECT * FROM accounts WHERE username = ?", name).fetchone()
         connection.execute("UPDATE accounts SET disabled = ? WHERE username = ?", (not enabled, *name))
         unlock(connection, account.username)
+        unlock_codes(connection, account.username)
         _record(connection, admin, "account enabled" if enabled else "account disabled", account)
         if not enabled:
             store.sign_out_everywhere(connection, account.username)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from dashboard import audit
 from dashboard.accounts import store
-from dashboard.accounts.sessions import start_session
+from dashboard.accounts.sessions import Code, start_session
 from dashboard.viewer import Viewer
 from scoring.errors import InputError
 from scoring.state.database import database
@@ -53,7 +53,14 @@ def _matches(password: str, stored: str | None) -> bool:
     return hmac.compare_digest(_scrypt(password, salt, int(n), int(r), int(p)), stored)
 
 
-def sign_in(workspace: Path, username: str, password: str, *, new_password: str | None = None) -> str:
+def sign_in(
+    workspace: Path,
+    username: str,
+    password: str,
+    *,
+    new_password: str | None = None,
+    code: Code = Code.NOT_ASKED,
+) -> str:
     """A new session's token. With `new_password`, the account's other sessions end."""
     username = store.as_stored(username)
     replacement = None if new_password is None else hash_new_password(new_password, username)
@@ -69,7 +76,7 @@ def sign_in(workspace: Path, username: str, password: str, *, new_password: str 
             unlock(connection, username)
             if replacement:
                 set_password(connection, account, replacement)
-            return start_session(connection, account, "password")
+            return start_session(connection, account, "password", code)
         else:
             audit.append(connection, username, row["role"], "sign-in refused", _why_refused(row))
     raise InputError(REFUSAL)

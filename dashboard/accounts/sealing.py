@@ -11,11 +11,11 @@ from dashboard.viewer import Viewer
 from scoring.state.database import database
 
 
-def lasting_key(workspace: Path) -> bytes:
+def lasting_key(workspace: Path, purpose: bytes = b"addresses") -> bytes:
     """An encryption key that is derived from the workspace's secret, and so survives a restart."""
     with database(workspace) as connection:
         secret = connection.execute("SELECT secret FROM workspace_key").fetchone()[0]
-    return hmac.digest(secret, b"addresses", "sha512")
+    return hmac.digest(secret, purpose, "sha512")
 
 
 def seal(key: bytes, viewer: Viewer, purpose: str, content: bytes) -> str:

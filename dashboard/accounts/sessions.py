@@ -2,6 +2,7 @@
 
 import sqlite3
 import time
+from enum import StrEnum
 from pathlib import Path
 from typing import NoReturn
 
@@ -20,17 +21,29 @@ ACTIVITY_STEP_SECONDS = 30
 WARNING_SECONDS = 300
 
 
+class Code(StrEnum):
+    """Where a session stands with the second factor."""
+
+    NOT_ASKED = "not asked"
+    AWAITED = "awaited"
+    GIVEN = "given"
+
+
 def demo_is_open(site: Site) -> bool:
     return site.demo and holds_only_simulated_data(site.workspace)
 
 
-def start_session(connection: sqlite3.Connection, account: Viewer, method: str) -> str:
+def start_session(
+    connection: sqlite3.Connection, account: Viewer, method: str, code: Code = Code.NOT_ASKED
+) -> str:
     token, now = new_token(), time.time()
     connection.execute("DELETE FROM sessions WHERE started < ?", (now - LONGEST_SECONDS,))
     connection.execute(
-        "INSERT INTO sessions VALUES (?, ?, ?, ?)", (digest(token), account.username, now, now)
+        "INSERT INTO sessions (digest, username, started, last_active, code) VALUES (?, ?, ?, ?, ?)",
+        (digest(token), account.username, now, now, code),
     )
-    audit.append(connection, account.username, account.role, "sign-in", method)
+    action = "code asked for" if code == Code.AWAITED else "sign-in"
+    audit.append(connection, account.username, account.role, action, method)
     return token
 
 
@@ -66,12 +79,19 @@ def viewer_for(site: Site, token: str | None, *, active: bool = False) -> Viewer
             "WHERE digest = ? AND NOT disabled AND started > ? AND last_active > ?",
             (digest(token), now - LONGEST_SECONDS, now - site.settings.idle_minutes * 60),
         ).fetchone()
-    if row is None or (row["demo"] and not demo_is_open(site)):
+    if row is None or _lacks_code(site, row) or (row["demo"] and not demo_is_open(site)):
         return None
     if active and now - row["last_active"] > ACTIVITY_STEP_SECONDS:
         with database(site.workspace, write=True) as connection:
             connection.execute("UPDATE sessions SET last_active = ? WHERE digest = ?", (now, digest(token)))
     return store.viewer_from(site.workspace, row)
+
+
+def _lacks_code(site: Site, session: sqlite3.Row) -> bool:
+    """A session from before codes were asked for lacks one too, and so ends when they begin to be."""
+    if site.asks_for_codes and store.is_local(session["username"]):
+        return session["code"] != Code.GIVEN
+    return session["code"] == Code.AWAITED
 
 
 def ending_soon(site: Site, token: str) -> str:

@@ -113,7 +113,7 @@ def change(
 
 @users.command()
 def reset(username: str, workspace: WorkspaceOption = DEFAULT_WORKSPACE, port: PortOption = None) -> None:
-    """Cancel an account's password, and print the one-time link that sets a new one."""
+    """Cancel an account's password and authenticator, and print the one-time link that sets new ones."""
     from dashboard.accounts.manage import reset_password
 
     _print_link(workspace, port, lambda admin: reset_password(admin, username))

@@ -44,9 +44,16 @@ def _overview(listings: list[manage.Listing]) -> Exhibit:
         "Name": [each.account.name for each in listings],
         "Username": [each.account.username for each in listings],
         "Role and patients": [describe_grants(each.account) for each in listings],
-        "Status": [each.status.capitalize() for each in listings],
+        "Status": [_status(each) for each in listings],
     }
     return Exhibit("Accounts", "A change takes effect at once, even in an open tab.", table)
+
+
+def _status(listing: manage.Listing) -> str:
+    needs_code = current_site().asks_for_codes and is_local(listing.account.username)
+    if listing.status == "active" and needs_code and not listing.has_authenticator:
+        return "No authenticator yet"
+    return listing.status.capitalize()
 
 
 def _add(admin: Viewer) -> None:
@@ -67,8 +74,9 @@ def _edit(listing: manage.Listing) -> None:
     with st.container(horizontal=True):
         if is_local(username) and st.button("Save changes", type="primary"):
             _act(lambda: manage.change_account(admin, account), f"Saved {username}.", account)
-        if is_local(username) and listing.status != "disabled" and st.button("Reset password"):
-            _act(lambda: manage.reset_password(admin, username), f"Cancelled the password of {username}.")
+        secrets = "password and authenticator" if listing.has_authenticator else "password"
+        if is_local(username) and listing.status != "disabled" and st.button(f"Reset {secrets}"):
+            _act(lambda: manage.reset_password(admin, username), f"Cancelled the {secrets} of {username}.")
         if listing.status in ("disabled", "locked") and st.button("Enable"):
             _act(lambda: manage.set_enabled(admin, username, True), f"Enabled {username}.")
         if listing.status != "disabled" and st.button("Disable"):

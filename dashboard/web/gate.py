@@ -9,6 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from dashboard.site import Site
 
+LINK_PATH, HEALTH_PATH = "/open", "/health"
 LOOPBACK_HOST = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
 LONGEST_BODY = 65_536
 HEADERS = {
@@ -54,10 +55,12 @@ def _refusal(site: Site, scope: Scope) -> PlainTextResponse | None:
     headers = Headers(scope=scope)
     host, public = headers.get("host", "").lower(), site.settings.public_url
     # Any other host name is one that somebody else has pointed at this address.
-    if not (host == urlsplit(public).netloc if public else LOOPBACK_HOST.fullmatch(host)):
+    is_ours = host == urlsplit(public).netloc if public else LOOPBACK_HOST.fullmatch(host)
+    if not (is_ours or (scope["path"] == HEALTH_PATH and LOOPBACK_HOST.fullmatch(host))):
         return PlainTextResponse(f"Riskboard is at {site.url}", 421)
     own_origin = public or f"http://{host}"
-    if headers.get("origin", own_origin) != own_origin:
+    # A clinical system posts its links from its own pages. The answer to them is only a redirect.
+    if headers.get("origin", own_origin) != own_origin and scope["path"] != LINK_PATH:
         return PlainTextResponse("Requests from other sites are refused.", 403)
     if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > LONGEST_BODY:
         return PlainTextResponse("Riskboard takes no uploads.", 413)

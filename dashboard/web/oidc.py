@@ -13,7 +13,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from dashboard.accounts.claims import account_from, username_from
+from dashboard.accounts.claims import account_from, is_complete, username_from
 from dashboard.accounts.sessions import refuse_without_role, start_vouched_session
 from dashboard.accounts.tokens import new_token
 from dashboard.site import OpenIdSettings, Site
@@ -24,6 +24,11 @@ from scoring.errors import InputError
 CALLBACK = "/signin/oidc/callback"
 SECONDS_TO_SIGN_IN = 600
 CLOCK_SKEW = 120
+UNVERIFIED = "Your organisation's sign-in could not be verified. Try again."
+INCOMPLETE = (
+    "Your organisation's sign-in did not give your role, or where you work. If it happens again, "
+    "tell your administrator that the ID token lacks these claims and that userinfo failed."
+)
 
 log = logging.getLogger(__name__)
 
@@ -38,10 +43,13 @@ def oidc_routes(site: Site, settings: OpenIdSettings) -> list[Route]:
     )
 
     async def leave(request: Request) -> Response:
-        request.session.update(next=request.query_params.get("next", "/"), left_at=time.time())
+        state = new_token()
+        request.session.update(state=state, next=request.query_params.get("next", "/"), left_at=time.time())
         try:
             # The provider's own session outlives ours, and would let in whoever next sits at this browser.
-            return await provider.authorize_redirect(request, site.url + CALLBACK, prompt="login", max_age=0)
+            return await provider.authorize_redirect(
+                request, site.url + CALLBACK, state=state, prompt="login", max_age=0
+            )
         except Exception:
             log.exception("The OpenID Connect provider could not be reached.")
             problem = "Your organisation's sign-in service cannot be reached. Try again shortly."
@@ -58,36 +66,49 @@ def oidc_routes(site: Site, settings: OpenIdSettings) -> list[Route]:
         if claims.get("auth_time", math.inf) < request.session["left_at"] - CLOCK_SKEW:
             raise ValueError("The provider did not ask who is there.")
         # In the code flow, a provider may keep all but the subject out of the ID token.
-        if "userinfo_endpoint" in provider.server_metadata:
+        if "userinfo_endpoint" not in provider.server_metadata:
+            return claims
+        try:
             further = await provider.userinfo(token=token)
-            if further["sub"] != claims["sub"]:
-                raise ValueError("The provider described someone else.")
-            claims = {**further, **claims}
-        return claims
+            described = further["sub"]
+        except Exception as error:
+            # AD FS, and Entra ID with a custom scope, issue access tokens that their own userinfo refuses.
+            if is_complete(site.workspace, settings, claims):
+                return claims
+            raise InputError(INCOMPLETE) from error
+        if described != claims["sub"]:
+            raise ValueError("The provider described someone else.")
+        return {**further, **claims}
 
     async def come_back(request: Request) -> Response:
+        # The cookie holds only the latest attempt. An earlier tab must not be sent to that one's patient.
+        is_latest = request.query_params.get("state") == request.session.get("state")
+        wanted = request.session.pop("next", "/") if is_latest else "/"
         try:
             claims = await verified_claims(request)
-        except Exception:
-            log.exception("An OpenID Connect sign-in could not be verified.")
-            problem = "Your organisation's sign-in could not be verified. Try again."
-            return await run_in_threadpool(sign_in_page, request, problem)
-        return await run_in_threadpool(admit, request, claims)
+        except Exception as error:
+            log.exception("An OpenID Connect sign-in could not be completed.")
+            problem = str(error) if isinstance(error, InputError) else UNVERIFIED
+            return await run_in_threadpool(sign_in_page, request, problem, wanted=wanted)
+        return await run_in_threadpool(admit, request, claims, wanted)
 
-    def admit(request: Request, claims: dict[str, Any]) -> Response:
+    def admit(request: Request, claims: dict[str, Any], wanted: str) -> Response:
         try:
             if not (account := account_from(site.workspace, settings, claims)):
                 refuse_without_role(site.workspace, username_from(claims))
             token = start_vouched_session(account, "OpenID Connect")
         except InputError as error:
-            return sign_in_page(request, str(error))
-        return enter(request, token, request.session.pop("next", "/"))
+            return sign_in_page(request, str(error), wanted=wanted)
+        return enter(request, token, wanted)
 
-    state = Middleware(
+    attempt = Middleware(
         SessionMiddleware,
         secret_key=new_token(),
         session_cookie=site.cookie("oidc"),
         max_age=SECONDS_TO_SIGN_IN,
         https_only=site.secure,
     )
-    return [Route("/signin/oidc", leave, middleware=[state]), Route(CALLBACK, come_back, middleware=[state])]
+    return [
+        Route("/signin/oidc", leave, middleware=[attempt]),
+        Route(CALLBACK, come_back, middleware=[attempt]),
+    ]

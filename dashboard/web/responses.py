@@ -74,10 +74,15 @@ def to_sign_in(request: Request) -> Response:
     return RedirectResponse("/signin" if wanted == "/" else f"/signin?{urlencode({'next': wanted})}", 303)
 
 
+def local_redirect(wanted: str) -> Response:
+    """Redirects to `wanted` if it is one of our own addresses, and otherwise to the first page."""
+    return RedirectResponse(wanted if LOCAL_PATH.fullmatch(wanted) else "/", 303)
+
+
 def enter(request: Request, token: str, wanted: str = "/") -> Response:
     """Sets the new session's cookie, ends any old session, and redirects to `wanted` if it is local."""
     if previous := session_token(request):
         end_session(site_of(request), previous)
-    response = RedirectResponse(wanted if LOCAL_PATH.fullmatch(wanted) else "/", 303)
+    response = local_redirect(wanted)
     set_cookie(request, response, "session", token)
     return response

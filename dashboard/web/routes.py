@@ -12,9 +12,10 @@ from starlette.types import ASGIApp
 
 from assets import ASSETS
 from dashboard.site import Site
-from dashboard.web import review_routes, shell, signin
+from dashboard.web import patient_link, review_routes, shell, signin
 from dashboard.web.export_route import export
-from dashboard.web.gate import gate
+from dashboard.web.gate import HEALTH_PATH, gate
+from dashboard.web.health import health
 from dashboard.web.responses import render
 from dashboard.web.streamlit_adapter.application import streamlit_application
 from dashboard.web.streamlit_adapter.routes import streamlit_routes
@@ -26,7 +27,9 @@ def create_app(site: Site) -> ASGIApp:
     routes: list[BaseRoute] = [
         *signin.ROUTES,
         *review_routes.ROUTES,
+        *patient_link.ROUTES,
         Route("/export/{name}.{format}", export),
+        Route(HEALTH_PATH, health),
         Route("/session", shell.session, methods=["GET", "POST"]),
         Mount("/theme", StaticFiles(directory=ASSETS / "theme" / "public")),
         Route(shell.PLOTLY_ADDRESS, shell.plotly_script),

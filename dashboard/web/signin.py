@@ -1,11 +1,14 @@
-"""Plain HTML forms for signing in and out, and for choosing a password."""
+"""Plain HTML forms for signing in and out, giving a code, and choosing a password."""
 
+from urllib.parse import urlencode
+
+import segno
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-from dashboard.accounts import demo, links, passwords
-from dashboard.accounts.sessions import demo_is_open, end_session
+from dashboard.accounts import demo, links, passwords, second_factor
+from dashboard.accounts.sessions import Code, demo_is_open, end_session
 from dashboard.accounts.store import is_local
 from dashboard.ui.navigation import MENUS, PAGES
 from dashboard.viewer import ROLES
@@ -13,6 +16,7 @@ from dashboard.web.responses import (
     Form,
     enter,
     form_route,
+    local_redirect,
     render,
     session_token,
     signed_in,
@@ -21,8 +25,10 @@ from dashboard.web.responses import (
 )
 from scoring.errors import InputError
 
+CODE_PAGE = "/signin/code"
 
-def sign_in_page(request: Request, problem: str = "", username: str = "") -> Response:
+
+def sign_in_page(request: Request, problem: str = "", username: str = "", wanted: str = "") -> Response:
     site = site_of(request)
     roles = [(role, ROLES[role], sight) for role, sight in demo.SIGHTS.items()] if demo_is_open(site) else []
     other_way_in = roles or site.settings.oidc
@@ -32,7 +38,7 @@ def sign_in_page(request: Request, problem: str = "", username: str = "") -> Res
         401 if problem else 200,
         problem=problem,
         username=username,
-        wanted=request.query_params.get("next", "/"),
+        wanted=wanted or _wanted(request),
         demo_roles=roles,
         single_sign_on=site.settings.oidc is not None,
         passwords=not other_way_in or passwords.anyone_has_a_password(site.workspace),
@@ -40,17 +46,57 @@ def sign_in_page(request: Request, problem: str = "", username: str = "") -> Res
 
 
 def sign_in(request: Request, form: Form) -> Response:
-    username = form.get("username", "")
+    username, password = form.get("username", ""), form.get("password", "")
     try:
-        token = passwords.sign_in(site_of(request).workspace, username, form.get("password", ""))
+        token = passwords.sign_in(site_of(request).workspace, username, password, code=_first_step(request))
     except InputError as error:
         return sign_in_page(request, str(error), username)
-    return enter(request, token, request.query_params.get("next", "/"))
+    return _after_password(request, token)
+
+
+def _wanted(request: Request) -> str:
+    return request.query_params.get("next", "/")
+
+
+def _first_step(request: Request) -> Code:
+    return Code.AWAITED if site_of(request).asks_for_codes else Code.NOT_ASKED
+
+
+def _after_password(request: Request, token: str) -> Response:
+    if site_of(request).asks_for_codes:
+        return enter(request, token, f"{CODE_PAGE}?{urlencode({'next': _wanted(request)})}")
+    return enter(request, token, _wanted(request))
+
+
+def code_page(request: Request, problem: str = "") -> Response:
+    if signed_in(request):  # They gave the code in another tab.
+        return local_redirect(_wanted(request))
+    if not (challenge := second_factor.challenge_for(site_of(request), session_token(request))):
+        return sign_in_page(request, problem)
+    # The picture is made here and sent inside the page, so the secret is in no address.
+    qr_code = challenge.setup_uri and segno.make(challenge.setup_uri).svg_data_uri(scale=4, light="white")
+    return render(
+        request,
+        "code.html",
+        401 if problem else 200,
+        problem=problem,
+        challenge=challenge,
+        qr_code=qr_code,
+        wanted=_wanted(request),
+    )
+
+
+def give_code(request: Request, form: Form) -> Response:
+    try:
+        token = second_factor.answer(site_of(request), session_token(request), form.get("code", ""))
+    except InputError as error:
+        return code_page(request, str(error))
+    return enter(request, token, _wanted(request))
 
 
 def pick_demo_role(request: Request, form: Form) -> Response:
     token = demo.start_demo_session(site_of(request), form.get("role", ""))
-    return enter(request, token, _open_to(form["role"], request.query_params.get("next", "/")))
+    return enter(request, token, _open_to(form["role"], _wanted(request)))
 
 
 def _open_to(role: str, address: str) -> str:
@@ -79,11 +125,16 @@ def welcome(request: Request, form: Form) -> Response:
     workspace, link = site_of(request).workspace, request.query_params.get("token", "")
     try:
         token = links.redeem_link(
-            workspace, link, _chosen(form), form.get("username", ""), form.get("name", "")
+            workspace,
+            link,
+            _chosen(form),
+            form.get("username", ""),
+            form.get("name", ""),
+            code=_first_step(request),
         )
     except InputError as error:
         return welcome_page(request, str(error), form)
-    return enter(request, token)
+    return _after_password(request, token)
 
 
 def password_page(request: Request, problem: str = "") -> Response:
@@ -99,9 +150,13 @@ def password_page(request: Request, problem: str = "") -> Response:
 def change_password(request: Request, form: Form) -> Response:
     if not (viewer := signed_in(request)):
         return to_sign_in(request)
+    # Where codes are asked for, the session that this one replaces has given its own.
+    code = Code.GIVEN if site_of(request).asks_for_codes else Code.NOT_ASKED
     try:
         current = form.get("current", "")
-        token = passwords.sign_in(viewer.workspace, viewer.username, current, new_password=_chosen(form))
+        token = passwords.sign_in(
+            viewer.workspace, viewer.username, current, new_password=_chosen(form), code=code
+        )
     except InputError as error:
         return password_page(request, str(error))
     return enter(request, token, "/password?changed=yes")
@@ -116,6 +171,8 @@ def _chosen(form: Form) -> str:
 ROUTES = [
     Route("/signin", sign_in_page),
     Route("/signin", form_route(sign_in), methods=["POST"]),
+    Route(CODE_PAGE, code_page),
+    Route(CODE_PAGE, form_route(give_code), methods=["POST"]),
     Route("/signin/demo", form_route(pick_demo_role), methods=["POST"]),
     Route("/signout", form_route(sign_out), methods=["POST"]),
     Route("/welcome", welcome_page),

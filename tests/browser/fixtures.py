@@ -8,6 +8,11 @@ import pytest
 from tests.browser.harness import running_server, settle
 
 PATIENCE_MS = 60_000
+LAUNCH_OPTIONS = {
+    "executable_path": shutil.which("chromium") or shutil.which("chromium-browser"),
+    # A stray request is recorded and fails the test, but cannot leave the machine.
+    "args": ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"],
+}
 
 
 @pytest.fixture(scope="module")
@@ -25,11 +30,7 @@ def chromium():
 
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium") or shutil.which("chromium-browser"),
-            # A stray request is recorded and fails the test, but cannot leave the machine.
-            args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"],
-        )
+        browser = playwright.chromium.launch(**LAUNCH_OPTIONS)
         yield browser
         browser.close()
 

@@ -44,11 +44,15 @@ def resume_visit(viewer: Viewer, run: Run) -> None:
     visits.begin_visit(visit)
 
 
+def sealed_visit(viewer: Viewer, visit: Visit) -> str:
+    content = VISIT.dump_json(replace(visit, order=()), exclude_defaults=True)
+    return seal(lasting_key(viewer.workspace), viewer, PARAMETER, content)
+
+
 def show_in_address(viewer: Viewer, visit: Visit | None) -> None:
     if visit is None:
         st.query_params.pop(PARAMETER, None)
         return
-    content = VISIT.dump_json(replace(visit, order=()), exclude_defaults=True)
-    sealed = seal(lasting_key(viewer.workspace), viewer, PARAMETER, content)
+    sealed = sealed_visit(viewer, visit)
     if st.query_params.get(PARAMETER) != sealed:
         st.query_params[PARAMETER] = sealed

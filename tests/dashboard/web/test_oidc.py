@@ -5,12 +5,15 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 
 import httpx
 import pytest
+from flask import Flask
 from joserfc import jwt
 from oidc_provider_mock import run_server_in_thread
 
 from dashboard.accounts import manage
 from dashboard.accounts.sessions import viewer_for
 from tests.browser.harness import free_port, submit
+from tests.commands import load
+from tests.dashboard.clinic import audited
 
 # The provider still calls parts of authlib that are on their way out.
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:authlib")
@@ -40,10 +43,10 @@ def server(start_server, provider, tmp_path_factory):
     return start_server(workspace)
 
 
-def approve(provider, client, subject, changed=None, **claims):
+def approve(provider, client, subject, changed=None, wanted="/performance?model=a", **claims):
     """Go to the provider and sign in there. Gives the address that it sends the browser back to."""
     provider.put(f"/users/{subject}", json=claims).raise_for_status()
-    there = urlsplit(client.get("/signin/oidc", params={"next": "/performance?model=a"}).headers["location"])
+    there = urlsplit(client.get("/signin/oidc", params={"next": wanted}).headers["location"])
     asked = parse_qs(there.query) | (changed or {})
     assert asked["code_challenge_method"] == ["S256"]
     assert (asked["prompt"], asked["max_age"]) == (["login"], ["0"])
@@ -115,6 +118,48 @@ def test_a_token_must_be_ours_and_from_a_fresh_sign_in(server, provider, monkeyp
     assert client.get(approve(provider, client, "g1", roles="board")).status_code == status
 
 
+@pytest.fixture(params=[("401 Unauthorized", b""), ("200 OK", b"<html>"), ("200 OK", b'{"error": "no"}')])
+def failing_userinfo(request, monkeypatch):
+    status, body = request.param
+    serve = Flask.__call__
+
+    def answer(app, environ, start_response):
+        if environ["PATH_INFO"] != "/userinfo":
+            return serve(app, environ, start_response)
+        start_response(status, [])
+        return [body]
+
+    monkeypatch.setattr(Flask, "__call__", answer)
+
+
+def test_a_complete_id_token_signs_in_though_userinfo_fails(server, provider, failing_userinfo):
+    client = server.client()
+    assert client.get(approve(provider, client, "h1", roles="doctors", practices="P1")).status_code == 303
+    assert viewer(server, client).practices == {"P1"}
+    for incomplete in ({"roles": "doctors"}, {"practices": "P1"}):
+        other = server.client()
+        refused = other.get(approve(provider, other, "h1", **incomplete))
+        assert "did not give your role" in refused.text and "next=%2Fperformance" in refused.text
+        assert viewer(server, other) is None and viewer(server, client).practices == {"P1"}
+
+
+def test_an_earlier_tab_is_not_sent_where_a_later_one_was_going(server, provider):
+    client = server.client()
+    earlier, later = (approve(provider, client, "i1", roles="board") for _ in range(2))
+    assert "performance" not in client.get(earlier).text
+    assert client.get(later).headers["location"] == "/performance?model=a"
+
+
+def test_a_link_to_a_patient_survives_single_sign_on(server, provider):
+    load(server.workspace, {"patient_id": ["ZX-41"], "risk": [0.5], "practice": ["P1"]})
+    client = server.client()
+    link = client.post("/open", data={"id": "ZX-41"}).headers["location"]
+    assert urlencode({"next": link}) in client.get(link, follow_redirects=True).text
+    back = approve(provider, client, "j1", wanted=link, roles="doctors", practices="P1")
+    assert client.get(back, follow_redirects=True).url.path == "/patient"
+    assert audited(server.workspace)[-1] == ("patient link", "", {"ZX-41"})
+
+
 def test_behind_tls_cookies_are_secure_and_a_provider_that_is_down_is_explained(start_server, tmp_path):
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
@@ -128,6 +173,7 @@ def test_behind_tls_cookies_are_secure_and_a_provider_that_is_down_is_explained(
     link = manage.reset_password(manage.command_line(tmp_path), proxied.account("admin").username)
     proxy.headers["Cookie"] = proxy.get(link).headers["set-cookie"].split(";")[0]
     response = submit(proxy, link, link, password="lantern orchard gravel", again="lantern orchard gravel")
+    assert response.headers["location"].startswith("/signin/code")
     cookie = response.headers["set-cookie"]
     assert cookie.startswith("__Host-riskboard-session=") and "Secure" in cookie
     assert "max-age" in response.headers["strict-transport-security"]
