@@ -33,7 +33,7 @@ FEWEST_NUMBERS, MOST_STRAYS = 20, 0.01
 
 def read_scores(path: Path, known: Known | None = None) -> pd.DataFrame:
     """One row per patient, with `risk` from 0 to 1."""
-    with _read(path, SCORES, _layout(path), known or Known()) as (con, files, frame):
+    with read_one_file(path, SCORES, _layout(path), known or Known()) as (con, files, frame):
 
         def place(rows: pd.DataFrame) -> str:
             source = files[rows.index[0][0]].source
@@ -69,7 +69,11 @@ def read_input_table(path: Path, outcome: str, known: Known | None = None) -> pd
     columns = [column for column in SCORES.columns if column.name != "risk"]
     columns = [replace(c, aliases=plain(outcome)) if c.name == "outcome" else c for c in columns]
     layout.columns = {**{k: v for k, v in layout.columns.items() if k != "risk"}, "outcome": [outcome]}
-    with _read(path, replace(SCORES, columns=tuple(columns)), layout, known or Known()) as (_, files, frame):
+    with read_one_file(path, replace(SCORES, columns=tuple(columns)), layout, known or Known()) as (
+        _,
+        files,
+        frame,
+    ):
         for name in frame.select_dtypes(object).columns.difference(list(files[0].headers)):
             frame[name] = _mostly_numbers(frame[name], path)
         return frame.reset_index(drop=True)
@@ -102,8 +106,8 @@ def _has_percent_signs(con: duckdb.DuckDBPyConnection, files: list[ReadFile]) ->
 
 
 @contextmanager
-def _read(path: Path, table: Table, layout: Layout, known: Known) -> Iterator[Read]:
-    """The frame is indexed by file and row."""
+def read_one_file(path: Path, table: Table, layout: Layout, known: Known) -> Iterator[Read]:
+    """Reads a file that stands alone, outside a folder of tables. The frame is indexed by file and row."""
     with TemporaryDirectory() as folder, closing(connect(scratch := Path(folder))) as con:
         start_ledger(con)
         files: list[ReadFile] = []

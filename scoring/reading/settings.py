@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, fi
 
 from scoring.errors import InputError
 from scoring.reading.engines import engine_of
-from scoring.reading.tables import FEEDS, OBSERVATION_FEEDS, SCORES, TABLES, Table
+from scoring.reading.tables import ENROLLED, FEEDS, OBSERVATION_FEEDS, SCORES, TABLES, Table
 
 SETTINGS_FILE = "riskboard.toml"
 
@@ -134,7 +134,7 @@ def read_settings(folder: Path) -> Settings:
         raise InputError(
             f"{SETTINGS_FILE} cannot be read: {error}. It must be TOML, saved as UTF-8."
         ) from None
-    tables = {**TABLES, SCORES.name: SCORES}
+    tables = {**TABLES, SCORES.name: SCORES, ENROLLED.name: ENROLLED}
     layouts = {name: written.pop(name) for name in tables if name in written}
     try:
         settings = Settings(
@@ -166,8 +166,11 @@ def read_settings(folder: Path) -> Settings:
 
 def _check_database(settings: Settings) -> None:
     using = [name for name, layouts in settings.layouts.items() if any(each.in_database for each in layouts)]
-    if SCORES.name in using:
-        raise InputError(f"{SETTINGS_FILE}: scores are read only from a file. Take out its table or query.")
+    for name, rows in {SCORES.name: "scores", ENROLLED.name: "enrolments"}.items():
+        if name in using:
+            raise InputError(
+                f"{SETTINGS_FILE}: {rows} are read only from a file. Take out its table or query."
+            )
     if using and not settings.database:
         raise InputError(
             f"{SETTINGS_FILE} gives a table or query for {using[0]}, but no database. "

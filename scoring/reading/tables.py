@@ -216,6 +216,10 @@ SCORES = Table(
     ),
     keeps_other_columns=True,
 )
+ENROLMENT_DATE_NAMES = "enrolled enrolled_on date_enrolled enrolment_date enrollment_date start start_date"
+ENROLLED = Table(
+    "enrolled", (PATIENT_ID, Column("date", "date", required=True, aliases=ENROLMENT_DATE_NAMES))
+)
 
 # The observations table's: BMI, smoking and alcohol; blood pressure and weight; and laboratory results.
 OBSERVATION_FEEDS = ("observations", "examinations", "results")

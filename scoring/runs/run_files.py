@@ -10,6 +10,7 @@ MANIFEST, SPARE_MANIFEST = "manifest.json", "manifest-copy.json"
 # The statuses file repeats who has died or opted out, so that no one damaged file can lose that.
 PATIENTS, STATUSES = "patients.parquet", "statuses.parquet"
 NAMES, PLACES = "names.parquet", "places.parquet"
+EVALUATIONS = "evaluations.json"
 # The groups that each code fell in, against which the next run checks its frozen models.
 CODE_MEANINGS = "code_meanings.parquet"
 # These are written afresh for every run, by `write_patient_index` and `publish`.

@@ -16,6 +16,7 @@ from scoring.state.marks import digests
 from scoring.state.reviews import NO_ACTION_MONTHS, STATUSES, Change, Event, no_action_limit, review_from
 
 LONGEST_NOTE = 2_000
+CARE_PLAN = STATUSES["care_plan"]
 
 
 class Author(Protocol):
@@ -155,6 +156,23 @@ def first_decisions(workspace: Path) -> dict[str, datetime]:
             "SELECT about, min(at) FROM patient_reviews WHERE status IN ('care_plan', 'no_action') GROUP BY 1"
         )
         return {patient_id: datetime.fromisoformat(at) for patient_id, at in rows}
+
+
+def first_actions(workspace: Path) -> dict[str, dict[str, date]]:
+    """For a care plan and each thing that reviews say was done, the day it was first recorded, by patient."""
+    if not has_database(workspace):
+        return {}
+    found: dict[str, dict[str, date]] = defaultdict(dict)
+    with database(workspace) as connection:
+        for action, patient_id, at in connection.execute(
+            """SELECT action, patient_id, min(at) FROM (
+                SELECT ? AS action, patient_id, at FROM review_events WHERE status = 'care_plan'
+                UNION ALL SELECT value, patient_id, at FROM review_events, json_each(done))
+            GROUP BY action, patient_id""",
+            (CARE_PLAN,),
+        ):
+            found[action][patient_id] = datetime.fromisoformat(at).astimezone().date()
+    return dict(found)
 
 
 def _columns(change: Change) -> dict[str, str | None]:

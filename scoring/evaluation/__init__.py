@@ -1,0 +1,1 @@
+"""Whether a programme helped: its people beside matched controls. docs/evaluation.md gives the method."""

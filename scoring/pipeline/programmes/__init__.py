@@ -1,0 +1,1 @@
+"""Evaluating programmes in the light of a workspace, and keeping the results in its runs."""
