@@ -1,4 +1,4 @@
-"""The `riskboard` command, and the library: `check`, `score`, `patient_list`, `validation` and `export`."""
+"""The `riskboard` command, and the library whose functions are named in `__all__`."""
 
 import ctypes
 import io
@@ -16,14 +16,15 @@ from dashboard.commands.users import users
 from scoring.commands import check as checking
 from scoring.commands import publishing, results, upkeep
 from scoring.commands.convert import convert
+from scoring.commands.evaluate import evaluate as evaluate_command
 from scoring.commands.options import DEFAULT_WORKSPACE, WorkspaceOption
 from scoring.errors import InputError, in_plain_words
 from scoring.library.process import PRIVATE_UMASK, caller
 
 if TYPE_CHECKING:
-    from scoring.library.api import check, export, inputs, patient_list, score, validation
+    from scoring.library.api import check, evaluate, export, inputs, patient_list, score, validation
 
-__all__ = ["InputError", "check", "export", "inputs", "patient_list", "score", "validation"]
+__all__ = ["InputError", "check", "evaluate", "export", "inputs", "patient_list", "score", "validation"]
 
 M_ARENA_MAX = -8
 
@@ -77,6 +78,7 @@ COMMANDS = (
     publishing.score_table,
     results.validate,
     results.export,
+    evaluate_command,
     report,
     serve,
     upkeep.runs,

@@ -124,7 +124,7 @@ def _effective_size(controls: pd.DataFrame) -> float:
 
 
 def _enrolled_needed(enrolled: int, controls: pd.DataFrame) -> int:
-    """How many people like these, followed for as long, would show FALL_TO_DETECT. Two figures, rounded up."""
+    """How many people like these, followed for as long, would show FALL_TO_DETECT, rounded up."""
     weights, events, years = (controls[name].to_numpy() for name in ("weight", "events", "years"))
     size = max(_effective_size(controls), 1)
     if events.any():

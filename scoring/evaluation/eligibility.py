@@ -19,7 +19,8 @@ class Eligibility:
     ) -> None:
         """`ever_enrolled` has a person and day for every enrolment, even one that cannot be evaluated."""
         con = source.records.con
-        people = con.sql(f"""SELECT coalesce({number_sql("greatest(birth_date, first_seen)")}, {-NEVER}) AS known,
+        people = con.sql(f"""SELECT
+                coalesce({number_sql("greatest(birth_date, first_seen)")}, {-NEVER}) AS known,
                 coalesce({number_sql("death_date")}, {NEVER}) AS died, coalesce(opted_out, false) AS opted_out
             FROM people ORDER BY person""").fetchnumpy()
         self._known, self._died, self._opted_out = people["known"], people["died"], people["opted_out"]

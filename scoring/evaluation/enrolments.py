@@ -33,7 +33,7 @@ class Identities:
 def with_reasons(
     source: FeatureSource, programme: Programme, identities: Identities
 ) -> tuple[pd.DataFrame, Eligibility]:
-    """Each enrolment's `person` and `day`, and the `reason` that it is set aside, which is empty if it is not."""
+    """Each enrolment's `person` and `day`, and any `reason` that it is set aside."""
     rows = programme.enrolments[["patient_id"]].copy()
     rows["day"] = (pd.to_datetime(programme.enrolments["date"]) - pd.Timestamp(EPOCH)).dt.days
     rows = rows.sort_values(["day", "patient_id"], kind="stable").assign(reason="")

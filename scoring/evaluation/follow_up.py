@@ -14,7 +14,8 @@ DAYS = np.arange(1 - 2 * YEAR, YEAR + 1)
 _INDEX_COLUMN = 2 * YEAR - 1
 
 # Nights are dated by the evening before them. A stay with no night is one day, unless it is a day case.
-_BED_DAYS = """SELECT person, start_date AS began, start_date + CAST(unnest(range(greatest(nights, 1))) AS INTEGER) AS day
+_BED_DAYS = """
+    SELECT person, start_date AS began, start_date + unnest(range(greatest(nights, 1)))::INTEGER AS day
     FROM (SELECT *, coalesce(end_date, DATE '{as_of}' + 1) - start_date AS nights FROM contacts
           WHERE setting = 'inpatient' AND person IN (SELECT person FROM followed))
     WHERE nights > 0 OR urgency IS DISTINCT FROM 'day_case'"""

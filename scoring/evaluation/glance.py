@@ -40,7 +40,7 @@ class Tally:
 
 
 class Glance:
-    """What is cheap to know about everyone on a day. Each part is scaled so that 1 is a notable difference."""
+    """What is cheap to know about everyone on a day. In each part, a difference of 1 is notable."""
 
     def __init__(self, source: FeatureSource, enrolled: pd.DataFrame, risks: EarlierRisks) -> None:
         con, population = source.records.con, source.population
@@ -112,7 +112,7 @@ def _first_diagnosed(con: duckdb.DuckDBPyConnection) -> pd.DataFrame:
 
 
 def _typical_conditions(diagnosed: pd.DataFrame, enrolled: pd.DataFrame, population: int) -> pd.Series:
-    """A weight for each condition that marks the programme out, as heart failure does a heart failure service."""
+    """A weight for each condition that is far commoner among the enrolled than among everyone."""
     theirs = diagnosed.merge(enrolled, on="person", suffixes=("", "_enrolled")).query("day <= day_enrolled")
     share = theirs["slot"].value_counts() / len(enrolled)
     everyone = diagnosed["slot"][diagnosed["day"] <= enrolled["day"].min()].value_counts() / population

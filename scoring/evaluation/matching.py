@@ -78,7 +78,7 @@ def _standardised(values: np.ndarray, is_enrolled: np.ndarray) -> np.ndarray:
 
 
 def _balancing(shares: np.ndarray, differences: np.ndarray) -> np.ndarray:
-    """Weights near to `shares` in proportion, and adding up to 1, that bring each column's mean close to zero.
+    """Weights that add up to 1, stay near to `shares`, and bring each column's mean close to zero.
 
     This is calibration with a logistic distance, which bounds each weight, and a ridge penalty.
     """

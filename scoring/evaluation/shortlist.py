@@ -40,7 +40,8 @@ def shortlists(
     source: FeatureSource, enrolled: pd.DataFrame, eligibility: Eligibility, risks: EarlierRisks
 ) -> pd.DataFrame:
     """Rows of `match` (a position in `enrolled`), and the `person` and `day` of a possible control."""
-    glance, found = Glance(source, enrolled, risks), []
+    glance = Glance(source, enrolled, risks)
+    found: list[pd.DataFrame] = []
     persons, enrolled_on = enrolled["person"].to_numpy(), enrolled.groupby("day").indices
     weeks_before: deque[tuple[int, dict[int, Pool]]] = deque()
 

@@ -73,6 +73,39 @@ def score(
         return models_of(run)
 
 
+def evaluate(
+    tables: PathName,
+    enrolled: PathName | None = None,
+    *,
+    action: str | None = None,
+    as_of: date | str | None = None,
+    publish: str | None = None,
+    workspace: PathName = WORKSPACE,
+) -> pd.DataFrame:
+    """Compare a programme's patients with matched controls. Returns a row for each outcome.
+
+    They are those in the file `enrolled`, or those for whom a review records `action`. With `publish`, the
+    dashboard shows the result under that name.
+    """
+    who = action if enrolled is None else path_of(enrolled)
+    if who is None or (enrolled is not None and action is not None):
+        raise InputError("Say who was enrolled: either --enrolled FILE, or --action and a review's action.")
+    with working_on(path_of(workspace)):
+        from threadpoolctl import threadpool_limits
+
+        from scoring.library.evaluation import notes, result_rows
+        from scoring.pipeline.programmes.evaluate import evaluate_tables
+        from scoring.progress import say
+
+        with threadpool_limits(1):
+            evaluation = evaluate_tables(path_of(tables), who, _day(as_of), path_of(workspace), publish)
+        for note in notes(evaluation):
+            say(note)
+        if publish:
+            say(f"Published as “{evaluation.name}”.")
+        return result_rows(evaluation)
+
+
 def _returning_a_frame(function: Callable[Arguments, Rows]) -> Callable[Arguments, pd.DataFrame]:
     """The function that a command calls, with its rows collected where the command prints them."""
 

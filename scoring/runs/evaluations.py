@@ -75,7 +75,7 @@ class Effect(Frozen, frozen=True):
     low: float | None = None
     high: float | None = None
     enrolled_needed: int | None = None
-    trend: list[Quarter] = []
+    trend: list[Quarter] = Field(default_factory=list)
 
 
 class SetAside(Frozen, frozen=True):

@@ -26,7 +26,7 @@ NOTABLE_SHARE = 0.05
 
 
 def headline_effect(evaluation: Evaluation) -> Effect:
-    """Emergency admissions or, where the records cannot tell which stays were emergencies, the next measure."""
+    """Emergency admissions or, where the records do not give a stay's urgency, the next measure."""
     main = evaluation.effect(MAIN_OUTCOME)
     return next((each for each in evaluation.effects if each.finding != "not_recorded"), main)
 
@@ -83,7 +83,7 @@ def deaths_check(evaluation: Evaluation) -> str:
             f"The death rate was {deaths.finding} among the enrolled. Such programmes seldom change it, so "
             "the groups probably differed in ways that the records do not show."
         )
-    return "Death rates did not clearly differ. That gives no sign of hidden differences, but cannot rule them out."
+    return "Death rates did not clearly differ: no sign of hidden differences, though no proof against them."
 
 
 def balance_sentence(evaluation: Evaluation) -> str:
@@ -92,8 +92,8 @@ def balance_sentence(evaluation: Evaluation) -> str:
     worst = max(evaluation.balance, key=lambda row: abs(row.difference))
     return (
         f"The standardised differences average {mean_difference(evaluation.balance):.2f} (the limit is "
-        f"{MOST_MEAN_DIFFERENCE}). The largest is {abs(worst.difference):.2f} (the limit is {MOST_DIFFERENCE}), "
-        f"for “{worst.label}”."
+        f"{MOST_MEAN_DIFFERENCE}). The largest is {abs(worst.difference):.2f} (the limit is "
+        f"{MOST_DIFFERENCE}), for “{worst.label}”."
     )
 
 
@@ -109,8 +109,8 @@ def cautions(evaluation: Evaluation) -> list[str]:
         said.append(f"{who} were enrolled in the records' first year, so had less history to match on.")
     if evaluation.controls_enrolled_share > NOTABLE_SHARE:
         said.append(
-            f"{evaluation.controls_enrolled_share:.0%} of the controls' follow-up came after they were enrolled "
-            "themselves. Any estimate allows for that, taking the effect on them to be the same."
+            f"{evaluation.controls_enrolled_share:.0%} of the controls' follow-up came after they were "
+            "enrolled themselves. Any estimate allows for that, taking the effect on them to be the same."
         )
     return said
 

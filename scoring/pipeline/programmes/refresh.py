@@ -1,4 +1,4 @@
-"""What `score` does about evaluations: it carries them over, and brings those of review actions up to date."""
+"""`score` carries evaluations over from run to run, and brings those of review actions up to date."""
 
 from collections.abc import Iterator
 

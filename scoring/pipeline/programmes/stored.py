@@ -1,4 +1,4 @@
-"""Evaluations are kept in a run, so that backup, rollback and the checksums cover them as they do the rest."""
+"""Evaluations are kept in a run, so that backup, rollback and the checksums cover them."""
 
 from pathlib import Path
 
