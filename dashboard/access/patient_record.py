@@ -17,6 +17,7 @@ from dashboard.access.clinical import (
 )
 from dashboard.access.list_rows import worded_change
 from dashboard.viewer import Viewer
+from scoring.models.bounded import explain_known_risk
 from scoring.queries import patients
 from scoring.queries.inferred import inferred_conditions
 from scoring.queries.open_gaps import Dismissed, dismissed_gaps, patient_gaps
@@ -203,7 +204,7 @@ def _score(run: Run, model_id: str, patient_id: str, erasures: int) -> Score | N
     values = dict(zip(frame.columns, frame.to_numpy(dtype=object)[0], strict=True))
     if model is None:
         return Score(row, [Input(name, wording[name], values[name], None) for name in names])
-    explanation = model.explain(frame)
+    explanation = explain_known_risk(model, frame, row["risk"])
     effects = explanation.by_input.iloc[0].to_dict()
     inputs = [Input(name, wording[name], values[name], effects.get(name, 0.0)) for name in names]
     # A blended model explains one component, whose typical risk is not the whole model's.

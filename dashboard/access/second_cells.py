@@ -1,7 +1,7 @@
 """Secondary suppression: a lone hidden count could be found by taking the others from their total."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,10 @@ from scoring.runs.manifest import Unit
 
 # Nobody can be identified by a missing value, so hiding this group's count needs no second hidden cell.
 UNKNOWN = "Unknown"
+
+# A row's `by` and `group`.
+Place = tuple[str, str]
+EVERYONE = ("all", "all")
 
 
 class Sums(NamedTuple):
@@ -46,41 +50,64 @@ def place_sums(keys: pd.DataFrame, practices: Mapping[str, Unit]) -> list[Sums]:
 
     `keys` has `by`, `group` and any other columns, such as a date, that it takes to tell rows apart.
     """
-    by, group = keys["by"], keys["group"]
-    is_practice, is_network = by == "practice", by == "network"
-    region = group.map({key: unit.region for key, unit in practices.items()}).where(is_practice)
-    network = group.map({key: unit.network for key, unit in practices.items()}).where(is_practice)
-    network = network.where(network.isin(group[is_network]))
-    everyone = pd.Series("all", keys.index)
-
-    def under(level: str, parents: pd.Series) -> Sums:
-        return sums_under(keys, keys.assign(by=level, group=parents))
-
-    # One person can be seen at several hospitals, so those add up to nothing.
-    divisions = [each for each in by.unique() if each not in ("all", "hospital", "network", "practice")]
-    sums = [under("all", everyone.where(by == each)) for each in divisions]
-    if is_network.any():
-        homes = _network_regions(practices)
-        # A practice stands in for its network where it has none, or one that crosses a region's border.
-        in_region = group.map(homes).where(is_network, region.where(~network.isin(homes)))
-        sums += [
-            under("region", in_region),
-            under("all", everyone.where(is_network | (is_practice & network.isna()))),
-            under("network", network),
-        ]
-    # The practices that lie in no region add up to whatever the regions' practices leave of everyone.
-    outside = sums_under(keys, keys.assign(by="outside", group=everyone.where(is_practice & region.isna())))
-    return [*sums, under("region", region), outside]
+    ordered = keys[["by", "group", *keys.columns.difference(["by", "group"])]]
+    rows = [((by, group), tuple(rest)) for by, group, *rest in _tuples(ordered)]
+    positions, places = _positions(rows), list(dict.fromkeys(place for place, _ in rows))
+    return [
+        _sums(positions, [(parents[place], rest) if place in parents else None for place, rest in rows])
+        for parents in _parents(places, practices)
+    ]
 
 
 def sums_under(keys: pd.DataFrame, parents: pd.DataFrame) -> Sums:
     """`parents` has, for each row of `keys`, the keys of its total, or a missing value if it has none."""
-    rows = np.flatnonzero(parents.notna().all(axis=1))
-    parents, columns = parents.iloc[rows].astype(object), list(keys)
-    sets = parents.groupby(columns, sort=False).ngroup().to_numpy()
-    positions = keys.astype(object).assign(row=np.arange(len(keys))).drop_duplicates(columns)
-    totals = parents.drop_duplicates().merge(positions, on=columns, how="left")["row"]
-    return Sums(rows, sets, totals.fillna(-1).to_numpy(dtype=int))
+    complete = parents.notna().all(axis=1)
+    totals = [key if has else None for key, has in zip(_tuples(parents[list(keys)]), complete, strict=True)]
+    return _sums(_positions(_tuples(keys)), totals)
+
+
+def _tuples(table: pd.DataFrame) -> list[tuple[Any, ...]]:
+    return list(table.itertuples(index=False, name=None))
+
+
+def _positions(keys: Sequence[Hashable]) -> dict[Hashable, int]:
+    """The first row that has each key."""
+    return {key: row for row, key in reversed(list(enumerate(keys)))}
+
+
+def _sums(positions: Mapping[Hashable, int], totals: Sequence[Hashable | None]) -> Sums:
+    """`totals` has the key of each row's total. On tables this small, dicts are far quicker than pandas."""
+    rows = [row for row, total in enumerate(totals) if total is not None]
+    numbers: dict[Hashable, int] = {}
+    sets = [numbers.setdefault(totals[row], len(numbers)) for row in rows]
+    total_rows = [positions.get(key, -1) for key in numbers]
+    return Sums(np.array(rows, int), np.array(sets, int), np.array(total_rows, int))
+
+
+def _parents(places: Sequence[Place], practices: Mapping[str, Unit]) -> list[dict[Place, Place]]:
+    """For each way of adding up, the place in whose total each place is counted."""
+    networks = {group for by, group in places if by == "network"}
+    units = {place: practices.get(place[1]) for place in places if place[0] == "practice"}
+    region = {place: ("region", unit.region) for place, unit in units.items() if unit and unit.region}
+    network = {
+        place: ("network", unit.network)
+        for place, unit in units.items()
+        if unit and unit.network and unit.network in networks
+    }
+    # One person can be seen at several hospitals, so those add up to nothing.
+    divisions = dict.fromkeys(by for by, _ in places if by not in ("all", "hospital", "network", "practice"))
+    ways = [{place: EVERYONE for place in places if place[0] == division} for division in divisions]
+    if networks:
+        homes = {("network", name): ("region", home) for name, home in _network_regions(practices).items()}
+        # A practice stands in for its network where it has none, or one that crosses a region's border.
+        ways += [
+            homes | {place: home for place, home in region.items() if network.get(place) not in homes},
+            {place: EVERYONE for place in places if place[0] == "network"}
+            | {place: EVERYONE for place in units if place not in network},
+            network,
+        ]
+    # The practices that lie in no region add up to whatever the regions' practices leave of everyone.
+    return [*ways, region, {place: ("outside", "all") for place in units if place not in region}]
 
 
 def with_second_cells(

@@ -103,3 +103,12 @@ class Bounded(Model):
 def unbounded(model: Model) -> Model:
     """The model as its learner fitted it."""
     return model.own if isinstance(model, Bounded) else model
+
+
+def explain_known_risk(model: Model, patient: pd.DataFrame, risk: float) -> Explanation:
+    """As `model.explain`, for one patient. The bounding models are run only if a bound moved this risk."""
+    own = unbounded(model).explain(patient)
+    log_odds = own.typical + own.by_input.to_numpy().sum() + own.adjustments.to_numpy().sum()
+    if isinstance(model, Bounded) and not np.isclose(log_odds, logit(np.array(risk)), rtol=0, atol=1e-9):
+        return model.explain(patient)
+    return own
