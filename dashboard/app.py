@@ -25,7 +25,7 @@ def show(site: Site) -> None:
     page = st.navigation([streamlit_page(role, path) for path in MENUS[role]], position="top")
     st.set_page_config(page_title=f"{page.title} · Riskboard", layout="wide")
     if run:
-        st.container(key="run-status").markdown(run_status(run.manifest, date.today()))
+        st.html(f'<p id="run-status">{run_status(run.manifest, date.today())}</p>')
     if problems := nightly_problems(viewer):
         st.error(" ".join(problems))
     if run and (unknown := unknown_grants(viewer, run)):
@@ -44,9 +44,9 @@ def show(site: Site) -> None:
 def run_status(manifest: Manifest, today: date) -> str:
     parts = [f"Data to {manifest.as_of.day} {manifest.as_of:%b %Y}"]
     if (age := (today - manifest.as_of).days) > STALE_DAYS:
-        parts.append(f":red-badge[Out of date: {age:,} days old]")
+        parts.append(f'<span class="tag overdue">Out of date: {age:,} days old</span>')
     if manifest.simulated:
-        parts.append(":violet-badge[Simulated data]")
+        parts.append('<span class="tag new">Simulated data</span>')
     return " ".join(parts)
 
 

@@ -16,7 +16,7 @@ from dashboard.access.aggregates import visible_models
 from dashboard.accounts.store import clinicians
 from dashboard.viewer import CLINICAL_ROLES, Viewer
 from scoring.queries.lists import ListQuery, may_join_everyone
-from scoring.queries.patients import filter_values, find_patients, last_stay, usual_gps
+from scoring.queries.patients import filter_values, find_patients, last_stay, named_gp, usual_gps
 from scoring.queries.scope import Scope
 from scoring.runs.manifest import ModelEntry
 from scoring.runs.run import Row, Run, live_run
@@ -108,6 +108,13 @@ def gps_of(viewer: Viewer, run: Run) -> dict[str, list[str | None]]:
     """The usual GPs of the viewer's patients, each with their practices."""
     viewer.require(*CLINICAL_ROLES)
     return _gps(run, viewer.scope)
+
+
+def own_gp_of(viewer: Viewer, run: Run) -> tuple[str, str | None] | None:
+    """The usual GP whom the account stands for, and their practice if the account names one."""
+    if viewer.role != "gp" or not viewer.usual_gp:
+        return None
+    return named_gp(run, gps_of(viewer, run), viewer.usual_gp)
 
 
 def filters_of(viewer: Viewer, run: Run) -> tuple[list[str], dict[str, list[str]]]:

@@ -4,17 +4,14 @@ from dataclasses import replace
 
 import streamlit as st
 
-from dashboard.access.clinical import filters_of, gps_of
+from dashboard.access.clinical import filters_of, gps_of, own_gp_of
 from dashboard.access.clinical_filters import clinical_filters, filtered_by
 from dashboard.pages.clinical.controls import has_hospital_care, own_units, unit_names
-from dashboard.patient_views.patient_words import (
-    gp_name,
-)
+from dashboard.patient_views.patient_words import gp_name
 from dashboard.ui.address_state import choose, choose_several, pick
 from dashboard.ui.markdown import escape
 from dashboard.viewer import Viewer
 from scoring.queries.lists import ListQuery
-from scoring.queries.patients import named_gp
 from scoring.runs.manifest import Manifest
 from scoring.runs.run import Run
 
@@ -24,7 +21,7 @@ HAS_ALL = "Has all these gaps, conditions and medicines"
 
 
 def choose_own_patients(viewer: Viewer, run: Run, query: ListQuery) -> ListQuery:
-    if not (own := _own_gp(viewer, run)):
+    if not (own := own_gp_of(viewer, run)):
         return query
     name, practice = own
     # The records cannot say whether one name at two practices is one person, so the label does not.
@@ -102,7 +99,7 @@ def _networks(viewer: Viewer, manifest: Manifest) -> list[str]:
 
 def _gp_choices(viewer: Viewer, run: Run) -> dict[str, tuple[str, str | None]]:
     """Maps each menu label to a usual GP and a practice, which is None unless the name occurs at several."""
-    if _own_gp(viewer, run) or viewer.role == "hospital":
+    if own_gp_of(viewer, run) or viewer.role == "hospital":
         return {}
     choices: dict[str, tuple[str, str | None]] = {}
     for name, practices in gps_of(viewer, run).items():
@@ -112,12 +109,6 @@ def _gp_choices(viewer: Viewer, run: Run) -> dict[str, tuple[str, str | None]]:
         else:
             choices[name] = (name, None)
     return choices
-
-
-def _own_gp(viewer: Viewer, run: Run) -> tuple[str, str | None] | None:
-    if viewer.role != "gp" or not viewer.usual_gp:
-        return None
-    return named_gp(run, gps_of(viewer, run), viewer.usual_gp)
 
 
 def _clear(names: list[str]) -> None:

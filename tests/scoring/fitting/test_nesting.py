@@ -5,6 +5,7 @@ import pytest
 from scipy.special import logit
 
 from scoring.fitting.develop import develop
+from scoring.models.bounded import explain_known_risk
 from scoring.models.outcome_key import OutcomeKey
 from scoring.models.stored import model_from_json
 from scoring.pipeline.models.train import train
@@ -68,6 +69,11 @@ def test_the_adjustment_is_its_own_contribution_and_the_sum_is_exact(alone, toge
     raised = explanation.adjustments["Raised to match the risk of “Emergency”"] > 0
     assert (raised == (risk > alone["any"].model.predict(today).risk)).all()
     assert model.predict(today[raised].iloc[:1]).risk[0] == risk[raised][0]
+    for patient in (today[raised].iloc[:1], today[~raised].iloc[:1]):
+        whole = model.explain(patient)
+        known = explain_known_risk(model, patient, model.predict(patient).risk[0])
+        assert known.by_input.equals(whole.by_input)
+        assert known.adjustments.to_numpy().sum() == whole.adjustments.to_numpy().sum()
     assert "risk of “Emergency” is higher" in model.describe({})[0].formula
 
 
