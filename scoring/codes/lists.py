@@ -1,5 +1,6 @@
 """The shipped code lists, with a site's own laid over them."""
 
+from functools import cache
 from pathlib import Path
 
 from scoring.codes.ccs import ccs_groups
@@ -26,17 +27,29 @@ def groups(site: Path | None = None) -> dict[str, dict[str, Group]]:
 
 
 def load_codebook(site: Path | None, licensed: Licensed | None = None) -> Codebook:
-    book = Codebook()
+    shipped = _shipped()
+    book = Codebook(
+        groups={scheme: dict(members) for scheme, members in shipped.groups.items()},
+        rules=list(shipped.rules),
+        complete=set(shipped.complete),
+    )
     if licensed:
         book.licensed, book.licensed_by_situation = licensed.usual, licensed.by_situation
+    if site:
+        apply_site(book, site)
+    return book
+
+
+@cache
+def _shipped() -> Codebook:
+    """Parsed once, as a run asks for the codebook many times. Each caller is given a copy."""
+    book = Codebook()
     for scheme in _LISTS:
         for row in read_rows(f"lists/{scheme}"):
             _add_row(book, scheme, row)
     book.groups["ccs"] = {
         number: Group(label, tags=frozenset([kind])) for number, (label, kind) in ccs_groups().items()
     }
-    if site:
-        apply_site(book, site)
     return book
 
 
