@@ -70,12 +70,10 @@ def has_outcomes(results: Results, by: str) -> bool:
     return not table.empty
 
 
-@lru_cache(maxsize=32)
-def latest_outcomes(results: Results, by: str) -> tuple[pd.DataFrame, Period]:
-    """Each group's figures in the latest period whose outcomes are known; none if there is no such period.
+def latest_check(results: Results, by: str) -> tuple[pd.DataFrame, Period]:
+    """Each group's stored figures in the latest period whose outcomes are known, if there is one.
 
     That is the last run that monitoring has checked, or else the period on which the model was tested.
-    Places' expected outcomes leave out their own offsets, which would bring every ratio to about 1.
     """
     table, period = stored(results, "groups", by), tested_period(results.entry)
     checked = stored(results, "monitoring", by)
@@ -83,6 +81,16 @@ def latest_outcomes(results: Results, by: str) -> tuple[pd.DataFrame, Period]:
         scored_on = checked["as_of"].max().date()
         if table.empty or scored_on >= (period.scored_on or date.min):
             table, period = _latest(checked), period_from(results.entry, scored_on)
+    return table, period
+
+
+@lru_cache(maxsize=32)
+def latest_outcomes(results: Results, by: str) -> tuple[pd.DataFrame, Period]:
+    """The latest check, as the viewer may see it.
+
+    Places' expected outcomes leave out their own offsets, which would bring every ratio to about 1.
+    """
+    table, period = latest_check(results, by)
     if table.empty:
         return table, period
     if by in UNITS:
@@ -116,7 +124,9 @@ def areas_with_practices(results: Results) -> list[Area]:
 
 
 def within(results: Results, by: str, units: pd.DataFrame, area: Area | None) -> pd.DataFrame:
-    return units if area is None else units[units["group"].isin(places_within(results, by, area))]
+    return (
+        units if area is None else units[units["group"].isin(places_within(results.run.manifest, by, area))]
+    )
 
 
 def export(results: Results) -> pd.DataFrame:

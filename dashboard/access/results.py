@@ -10,7 +10,7 @@ import pandas as pd
 from dashboard.access.disclosure import Disclosure
 from dashboard.access.figure_tables import read_table
 from dashboard.access.second_cells import hide_second_cells
-from scoring.runs.manifest import ModelEntry
+from scoring.runs.manifest import Manifest, ModelEntry
 from scoring.runs.run import Run
 from scoring.sql import literal
 from scoring.wording.equation import Equation, equations, method
@@ -21,7 +21,7 @@ MOST_PLACES_NAMED = 4
 
 
 class Area(NamedTuple):
-    """A region or a network, whose practices a page may be narrowed to."""
+    """A place, such as a region or a network, to which a page may be narrowed."""
 
     level: str
     name: str
@@ -62,12 +62,14 @@ def regions_of(results: Results, by: str) -> dict[str, str]:
     return {id_: unit.region for id_, unit in units.items() if unit.region}
 
 
-def places_within(results: Results, by: str, area: Area) -> set[str]:
+def places_within(manifest: Manifest, by: str, area: Area) -> set[str]:
     """The practices or hospitals of a region, or the practices of a network."""
-    manifest = results.run.manifest
     if area.level == "network":
         return set(manifest.practices_in({area.name}))
-    return {key for key, region in regions_of(results, by).items() if region == area.name}
+    if area.level == "practice":
+        return {area.name}
+    units = manifest.hospitals if by == "hospital" else manifest.practices
+    return {key for key, unit in units.items() if unit.region == area.name}
 
 
 def group_names(results: Results, by: str, groups: pd.Series) -> list[str]:
@@ -87,10 +89,13 @@ def group_names(results: Results, by: str, groups: pd.Series) -> list[str]:
 
 def incomplete_records(results: Results, area: Area | None = None) -> list[str]:
     """The places whose records have gaps, since their figures cannot be compared with the others'."""
-    manifest = results.run.manifest
-    practices = places_within(results, "practice", area) if area else set()
+    return gap_warnings(results.run.manifest, area) if results.entry.origin == "records" else []
+
+
+def gap_warnings(manifest: Manifest, area: Area | None) -> list[str]:
+    practices = places_within(manifest, "practice", area) if area else set()
     gaps = [gap for gap in manifest.gaps if not area or gap.touches(practices, ())]
-    found = gap_notices(manifest, gaps, spelt_out) if results.entry.origin == "records" else []
+    found = gap_notices(manifest, gaps, spelt_out)
     if len(found) <= MOST_PLACES_NAMED:
         return found
     others = len(found) - MOST_PLACES_NAMED + 1
@@ -148,7 +153,7 @@ def _for_viewer(results: Results, key: str) -> pd.DataFrame:
     if key in ("groups", "monitoring"):
         parts = {"n": None, "events": "n", "expected": None, "expected_without_offsets": None}
     elif key == "population":
-        parts = {"scored": None} | dict.fromkeys(table.filter(regex="^(top|above)-"), "scored")
+        parts = {"scored": None} | dict.fromkeys(table.filter(regex="^(top-|above-|forecast$)"), "scored")
     elif key == "cutoffs":
         table = table.merge(_for_viewer(results, "groups")[["by", "group", "n"]])
         parts = {"listed": "n", "events": "listed"}

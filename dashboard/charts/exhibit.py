@@ -20,6 +20,8 @@ Table = Mapping[str, Sequence[str]]
 Headline = list[tuple[str, str, str]]
 
 TOO_FEW = "too few events"
+# In place of a figure whose records have too large a gap.
+INCOMPLETE = "incomplete"
 UNDEFINED = "–"
 MOST_UNSCROLLED = 15
 RULE_NOTE = (
@@ -74,14 +76,14 @@ class Exhibit:
 
 def _style(cells: Sequence[str]) -> str:
     """A column's CSS class: figures are aligned right, and words are aligned left and wrap if long."""
-    words = [cell for cell in cells if cell[:1].isalpha() and cell not in (HIDDEN, TOO_FEW)]
+    words = [cell for cell in cells if cell[:1].isalpha() and cell not in (HIDDEN, TOO_FEW, INCOMPLETE)]
     if not words:
         return ""
     return ' class="words prose"' if max(map(len, cells)) > 26 else ' class="words"'
 
 
 def _cell(text: str, style: str) -> str:
-    if text in (HIDDEN, TOO_FEW):
+    if text in (HIDDEN, TOO_FEW, INCOMPLETE):
         return f"<td{style}><i>{text}</i></td>"
     # Where a figure must wrap, its interval stays in one piece.
     return f"<td{style}>{escape(text) if style else escape(text).replace(' to ', '&nbsp;to&nbsp;')}</td>"

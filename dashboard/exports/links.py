@@ -10,6 +10,7 @@ from secrets import token_bytes
 from typing import TYPE_CHECKING, Any, Literal
 
 from dashboard.accounts.sealing import seal, unseal
+from dashboard.charts.exhibit import Exhibit
 from dashboard.viewer import Viewer
 
 if TYPE_CHECKING:
@@ -29,6 +30,8 @@ class Export:
     # Lines under the title, and further tables by heading. A CSV file holds the main table alone.
     notes: Sequence[str] = ()
     sections: Mapping[str, "pd.DataFrame"] = field(default_factory=dict)
+    # On paper alone, after those: each with its title, reading, chart and table.
+    exhibits: Sequence[Exhibit] = ()
 
 
 Exporter = Callable[[Viewer, Mapping[str, Any]], Export]

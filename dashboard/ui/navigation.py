@@ -24,6 +24,7 @@ PAGES = {
     "reviews": Page("Reviews", "reviews"),
     "performance": Page("Performance", "performance"),
     "regions": Page("Regions", "regions"),
+    "population": Page("Population", "population"),
     "quality": Page("Data quality", "data_quality"),
     "accounts": Page("Accounts", "accounts", needs_run=False),
     "audit": Page("Audit log", "audit_log", needs_run=False),
@@ -33,9 +34,9 @@ PAGES = {
 MENUS: dict[Role, tuple[str, ...]] = {
     "gp": ("lists", "patient", "reviews", "performance"),
     "hospital": ("lists", "patient", "reviews", "performance"),
-    "coordinator": ("lists", "patient", "reviews", "performance", "regions"),
-    "manager": ("regions", "performance"),
-    "analyst": ("performance", "regions", "quality"),
+    "coordinator": ("lists", "patient", "reviews", "performance", "regions", "population"),
+    "manager": ("regions", "population", "performance"),
+    "analyst": ("performance", "regions", "population", "quality"),
     "admin": ("accounts", "audit"),
 }
 

@@ -12,7 +12,7 @@ from dashboard.exports.links import FORMATS, build_export
 from dashboard.published import published_run
 from dashboard.viewer import Viewer
 from dashboard.web.responses import signed_in, to_sign_in
-from dashboard.web.shell import render_watched
+from dashboard.web.shell import PLOTLY_ADDRESS, render_watched
 
 EXCEL = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 REFUSAL = "This export is not open to you, or its link has lapsed. Go back to the page and export again."
@@ -33,7 +33,15 @@ def export(request: Request) -> Response:
     notes = [*content.notes, _provenance(viewer, now)]
     if file_format == "html":
         tables = printable_tables(content)
-        response = render_watched(request, "print.html", heading=content.title, notes=notes, tables=tables)
+        response = render_watched(
+            request,
+            "print.html",
+            heading=content.title,
+            notes=notes,
+            tables=tables,
+            exhibits=content.exhibits,
+            plotly=PLOTLY_ADDRESS,
+        )
     else:
         body, kind = (
             (as_csv(content), "text/csv") if file_format == "csv" else (as_excel(content, notes), EXCEL)

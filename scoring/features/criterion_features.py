@@ -3,6 +3,7 @@
 import math
 from collections import ChainMap
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 
@@ -18,6 +19,7 @@ from scoring.features.completeness import complete_at_site, spans_in_window, unr
 from scoring.features.event_rows import EventRows, event_rows, in_window
 from scoring.features.feature import Feature
 from scoring.features.selections import Selections
+from scoring.features.view_feeds import stopped_before
 from scoring.reading.tables import FEEDS
 from scoring.records.records import Records
 from scoring.runs.coverage import Coverage
@@ -57,6 +59,14 @@ class CriteriaCompiler:
             tests=panels | {key: each.label for key, each in measures.items()},
             units={key: each.unit for key, each in measures.items()},
         )
+
+    def allowing_lags(self) -> "CriteriaCompiler":
+        """The same compiler, but to which a feed that only lags is complete as far as it goes."""
+        stopped = stopped_before(self._coverage.as_of)
+        gaps = [gap for gap in self._coverage.gaps if not gap.is_lag or gap.first <= stopped]
+        lenient = copy(self)
+        lenient._coverage = self._coverage.model_copy(update={"gaps": gaps})
+        return lenient
 
     def sql(self, criterion: Criterion) -> str:
         """Raises CriterionError if it names something that is not there."""

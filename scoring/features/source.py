@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 from functools import cached_property
 from string import Template
 from typing import TYPE_CHECKING, TypeVar
@@ -170,6 +170,13 @@ class FeatureSource(Site):
         }
         self.share_criteria_tables()
         return caused_sql(outcome.contacts, outcome.setting, outcome.causes, numbers.__getitem__)
+
+    def events_between(self, name: str, first: date, last: date) -> str:
+        """SQL, for the records' database, for an outcome's rows on these days and those between."""
+        events = Template(self.events_sql(self.outcomes[name])).substitute(
+            self._site_sql, first=date_sql(first - timedelta(1)), last=date_sql(last)
+        )
+        return f"SELECT * FROM ({events}) AS every WHERE day BETWEEN {date_sql(first)} AND {date_sql(last)}"
 
     def hospital_use(self, index: date) -> pa.Table:
         """The lists `hospitals` and `specialties`, for each person seen in hospital in the last 12 months."""

@@ -20,6 +20,8 @@ from scoring.pipeline.code_choices import write_choices
 from scoring.pipeline.extract import read_extract
 from scoring.pipeline.models.select import choose, fitted_with, known_recipes
 from scoring.pipeline.request import Request
+from scoring.population.segment_file import segments_path
+from scoring.population.segmenter import Segmenter
 from scoring.progress import say, step
 from scoring.reading.files import UnmappedError
 from scoring.reading.settings import SETTINGS_FILE, settings_path
@@ -29,6 +31,7 @@ from scoring.records.records import Records
 from scoring.runs.coverage import Coverage
 from scoring.runs.recovery import run_to_score_after
 from scoring.runs.run import Run
+from scoring.runs.segments import UNPLACED
 from scoring.wording.gaps import what_is_missing, when
 
 COLUMNS = ("section", "subject", "item", "value", "detail")
@@ -46,6 +49,7 @@ def check_tables(tables: Path, as_of: date | None, workspace: Path) -> list[Line
             source = FeatureSource(records, fitted_with=fitted_with(request, live), last_run=last_run)
             lines = [*_quality(records), *_coverage(source.coverage), *_codes(source)]
             lines += [*_models(request, source, live), *_care_gaps(request, source)]
+            lines += _segments(request, source)
             if reason := reason_to_stop(source, live):
                 lines.append(("refused", "", "", None, reason))
             write_choices(records, workspace)
@@ -136,6 +140,17 @@ def _care_gaps(request: Request, source: FeatureSource) -> Iterator[Line]:
         return
     for rule in finder.stored.values():
         yield "care_gap", rule.id, "supported", "no" if rule.not_checked else "yes", rule.not_checked
+
+
+def _segments(request: Request, source: FeatureSource) -> Iterator[Line]:
+    try:
+        segmenter = Segmenter(source, segments_path(request.workspace, request.tables))
+    except InputError as error:
+        yield "refused", "", "", None, str(error)
+        return
+    for each in segmenter.segments:
+        if each.id != UNPLACED:
+            yield "segment", each.id, "supported", "no" if each.not_checked else "yes", each.not_checked
 
 
 def _models(request: Request, source: FeatureSource, live: Run | None) -> Iterator[Line]:

@@ -67,7 +67,10 @@ def _intervals_by_patient(groups: pd.DataFrame, predictions: pd.DataFrame, divis
 def write_population(
     draft: Draft, entry: ModelEntry, scores: pa.Table, divisions: list[Grouping], previous: Run | None
 ) -> None:
-    """How many people are scored and listed in each group, appended to the previous run's history."""
+    """How many people are scored and listed in each group, appended to the previous run's history.
+
+    `expected` sums their risks without offsets, and `forecast` the risks that clinicians see.
+    """
     risk, own_risk, ahead = (scores[name].to_numpy() for name in ("risk", "risk_without_offsets", "ahead"))
     lists_on, fewest_lists = _nested_lists(risk, ahead)
     history = previous.table(entry.id, "population") if previous else None
@@ -82,6 +85,7 @@ def write_population(
             "group": labels,
             "scored": people.sum(axis=1),
             "expected": np.bincount(codes, own_risk[rows], len(labels)),
+            "forecast": np.bincount(codes, risk[rows], len(labels)),
         }
         listed = {name: people[:, fewest:].sum(axis=1) for name, fewest in fewest_lists.items()}
         frames.append(pd.DataFrame(columns | listed))

@@ -21,6 +21,8 @@ from scoring.pipeline.patient_files import known_patients, write_history
 from scoring.pipeline.people import People
 from scoring.pipeline.request import Request
 from scoring.pipeline.risks.write import write_risks
+from scoring.population.segment_file import segments_path
+from scoring.population.totals import PopulationTotals
 from scoring.progress import say, step
 from scoring.records.accounting import left_out
 from scoring.runs.draft import Draft, new_draft
@@ -53,11 +55,13 @@ def score_tables(request: Request) -> Run:
                 source = FeatureSource(records, request.engine, fitted_with(request, live), last_run)
                 people = People(source)
                 gap_finder = GapFinder(source, gap_rules)
+                population = PopulationTotals(source, segments_path(workspace, request.tables))
             check_extract(source, live, request.accept_changes)
             draft = new_draft(workspace, scratch, manifest_of(source), live)
             start(write_history, people, draft)
             start(write_care_gaps, gap_finder, draft, previous, merged)
             draft, models = gather_models(draft, request, choose(request, recipes, source, live), people)
+            start(population.write, draft)
             with step("Scoring patients and their trends"):
                 draft = write_risks(draft, people, models, previous)
             if previous:

@@ -112,7 +112,7 @@ def unread_files(folder: Path, settings: Settings) -> list[str]:
         file.name
         for file in input_files(folder, settings.ignore_files)
         if file not in read
-        and not file.name.startswith(("recipes/", "care_gaps/"))
+        and not file.name.startswith(("recipes/", "care_gaps/", "segments.toml"))
         and (folder / file.on_disk).resolve() not in in_database
     ]
     for name in unread:

@@ -20,9 +20,9 @@ CLINICAL_PAGES = ["Patient lists", "Patient", "Reviews", "Performance"]
 OFFERED = {
     "gp": CLINICAL_PAGES,
     "hospital": CLINICAL_PAGES,
-    "coordinator": [*CLINICAL_PAGES, "Regions"],
-    "manager": ["Regions", "Performance"],
-    "analyst": ["Performance", "Regions", "Data quality"],
+    "coordinator": [*CLINICAL_PAGES, "Regions", "Population"],
+    "manager": ["Regions", "Population", "Performance"],
+    "analyst": ["Performance", "Regions", "Population", "Data quality"],
     "admin": ["Accounts", "Audit log"],
 }
 GRANTS = {

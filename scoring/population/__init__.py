@@ -1,0 +1,1 @@
+"""Where the need is: everyone in one segment, with their use of care, totalled by place."""
