@@ -20,7 +20,8 @@ class Shortfall(NamedTuple):
 
 def deepest(deficit: np.ndarray) -> slice:
     """The consecutive days with the largest total deficit, including any zeros at either end."""
-    running = np.append(0.0, deficit.cumsum(dtype=float))
+    running = np.zeros(len(deficit) + 1)
+    deficit.cumsum(dtype=float, out=running[1:])
     gain = running - np.minimum.accumulate(running)
     stop = len(deficit) - int(gain[::-1].argmax())
     return slice(int(running[: stop + 1].argmin()), stop)
@@ -44,13 +45,17 @@ def evidence(inside: float, outside: float, expected_inside: float, expected_out
     )
 
 
-def judged(observed: np.ndarray, expected: np.ndarray, days: slice) -> Shortfall:
-    """Compares the rate on these days with that on all others. `expected` gives only the relative pattern."""
+def judged(observed: np.ndarray, expected: np.ndarray, days: slice, needed: float = 0.0) -> Shortfall:
+    """Compares the rate on these days with that on all others. `expected` gives only the relative pattern.
+
+    Evidence that is no more than `needed` even for rows that do not cluster is given as none.
+    """
     inside, expected_inside = float(observed[days].sum()), float(expected[days].sum())
     outside, expected_outside = float(observed.sum()) - inside, float(expected.sum()) - expected_inside
     if min(outside, expected_inside, expected_outside) <= 0:
         return Shortfall(days, 1.0, 0.0)
-    strength = evidence(inside, outside, expected_inside, expected_outside) / dispersion(observed, expected)
+    unclustered = evidence(inside, outside, expected_inside, expected_outside)
+    strength = unclustered / dispersion(observed, expected) if unclustered > needed else 0.0
     return Shortfall(days, inside / expected_inside * expected_outside / outside, strength)
 
 
@@ -71,7 +76,11 @@ def shortfalls(
         # A long lull by chance must not hide a short stop at the end, which needs less evidence.
         since = int((share * level - observed)[::-1].cumsum().argmax()) + 1
         stretches.append(slice(end - since, end))
-        candidates = [judged(observed, expected, days) for days in stretches if _long_enough(days)]
+        candidates = [
+            judged(observed, expected, days, min(to_end, elsewhere))
+            for days in stretches
+            if _long_enough(days)
+        ]
         certain = [
             each
             for each in candidates

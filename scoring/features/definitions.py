@@ -86,7 +86,7 @@ def values_digest(values: pd.Series) -> str:
     if isinstance(values.dtype, pd.CategoricalDtype):
         words = [str(value) for value in values]
     else:
-        words = [f"{value:.0f}" for value in np.rint(values.to_numpy(dtype=float) * STEPS)]
+        words = [f"{value:.0f}" for value in np.rint(values.to_numpy(dtype=float) * STEPS).tolist()]
     return _digest(",".join(words).encode())
 
 

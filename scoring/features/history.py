@@ -23,7 +23,7 @@ def patient_history(as_of: date, people: range) -> dict[str, str]:
         SELECT person, start_date AS day, end_date, setting::VARCHAR AS setting,
                if(emergency_on IS NULL, urgency, 'emergency') AS urgency, hospital, specialty, complaint
         FROM contacts WHERE coalesce(end_date > {two_years}, TRUE) AND {among}
-        ORDER BY person, day DESC"""
+        ORDER BY person, day DESC, end_date DESC, setting, urgency, hospital, specialty, complaint"""
     # A condition that only a medicine points to is no diagnosis, and a clinician must be able to tell.
     # So too where no code says so, and only a description does.
     conditions = f"""
@@ -32,25 +32,26 @@ def patient_history(as_of: date, people: range) -> dict[str, str]:
         FROM (SELECT person, slot, min(day) AS first_day, max(day) AS last_day,
                      bool_or(diagnosed) AS diagnosed,
                      if(bool_or(diagnosed AND NOT described), NULL,
-                        arg_max(term_id, day) FILTER (described)) AS term_id
+                        arg_max(term_id, (day, term_id)) FILTER (described)) AS term_id
               FROM (SELECT person, day, code_id, TRUE AS diagnosed, described, term_id
                     FROM diagnoses JOIN diagnosis_codes USING (system, code, term_id)
                     WHERE resolved_on IS NULL
                     UNION ALL SELECT person, day, code_id, FALSE, FALSE, NULL FROM {_DRUG_CODES})
               JOIN code_groups USING (code_id) WHERE scheme = 'condition' GROUP BY ALL)
         JOIN group_facts USING (slot) LEFT JOIN terms USING (term_id)
-        WHERE (diagnosed OR last_day > {two_years}) AND {among} ORDER BY person, last_day DESC"""
+        WHERE (diagnosed OR last_day > {two_years}) AND {among} ORDER BY person, last_day DESC, grp"""
     medicines = f"""
         WITH classes AS (
-            SELECT code_id, min(label) FILTER (scheme = 'drug') AS label, list(DISTINCT grp) AS groups
+            SELECT code_id, min(label) FILTER (scheme = 'drug') AS label,
+                   list_sort(list(DISTINCT grp)) AS groups
             FROM code_groups JOIN group_facts USING (slot)
             WHERE scheme IN ('drug', 'care_gap') GROUP BY code_id)
         SELECT person, latest.label, last_day, groups
         FROM (SELECT person, coalesce(p.name, classes.label || ' (' || p.code || ')', p.code) AS label,
-                     max(day) AS last_day, arg_max(code_id, day) AS code_id
+                     max(day) AS last_day, arg_max(code_id, (day, code_id)) AS code_id
               FROM {_DRUG_CODES} LEFT JOIN classes USING (code_id)
               WHERE day > {half_year} AND {among} GROUP BY ALL) AS latest
-        LEFT JOIN classes USING (code_id) ORDER BY person, last_day DESC"""
+        LEFT JOIN classes USING (code_id) ORDER BY person, last_day DESC, latest.label"""
     return {"contacts": contacts, "conditions": conditions, "medicines": medicines}
 
 

@@ -90,7 +90,8 @@ def _plan_between(recipe: Recipe, source: FeatureSource, first: date, last: date
         replace(each, patchy_inputs=inputs, patchy_outcomes=outcomes) for each in (period, *(split or ()))
     )
     split = (halves[0], halves[1]) if halves else None
-    dropped = [name for name in source.expand(recipe.spec.names) if name not in spec.names]
+    kept = set(spec.names)
+    dropped = [name for name in source.expand(recipe.spec.names) if name not in kept]
     if "gp_diagnoses" in history.drawn_on(source, spec.names) - source.provides:
         notices.append("GP diagnoses can't be told apart in these tables, so it uses all diagnoses.")
     if recipe.refit_each_run:

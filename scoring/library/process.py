@@ -1,5 +1,6 @@
 """What holds while any call runs, whether it came from the command line or a notebook."""
 
+import gc
 import os
 import threading
 from collections.abc import Iterator, Sequence
@@ -13,6 +14,9 @@ from scoring.errors import InputError, in_plain_words
 PathName = str | PathLike[str]
 WORKSPACE = "workspace"
 PRIVATE_UMASK = 0o077
+# Code lists and models are many small objects that live long. At Python's default of 700, searching them
+# again and again for cycles takes a tenth of a small run.
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 # The name under which a call appears in the audit log.
 caller = ContextVar("caller", default="library")
@@ -35,7 +39,7 @@ def working_on(workspace: Path) -> Iterator[None]:
     from scoring.runs.recovery import naming_damage
 
     try:
-        with _private_process(), naming_damage(workspace):
+        with _private_process(), _collecting_seldom(), naming_damage(workspace):
             yield
     except (InputError, BrokenPipeError):
         raise
@@ -55,6 +59,16 @@ def publishing_to(workspace: Path) -> Iterator[None]:
         require_local_disk(workspace)
         keep_from_expiring(workspace)
         yield
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    before = gc.get_threshold()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 @contextmanager

@@ -32,10 +32,11 @@ class FollowUp(NamedTuple):
 
     def tally(self, groups: SortedGroups, cell: np.ndarray, lists: np.ndarray) -> "Tally":
         """Counts by group and list. Each row is in a cell; `lists[list, cell]` says which a list holds."""
-        days = 1 if self.day is None else int(self.day.max()) + 1
-        slot = groups.codes * lists.shape[1] + cell
+        days, slot = 1, groups.codes * lists.shape[1] + cell
         if self.day is not None:
-            slot = slot * days + self.day
+            day = _among_days_used(groups, self.day)
+            days = int(day.max()) + 1
+            slot = slot * days + day
         shape = (len(groups), lists.shape[1], days)
         exits, events = (lists @ self._count(slot, among, shape) for among in (slice(None), self.case))
         people, seen = exits.sum(axis=2).astype(int), events.sum(axis=2).astype(int)
@@ -116,6 +117,13 @@ def concordance(followed: FollowUp, risk: np.ndarray, area: float) -> float:
 
 def numbers(column: pd.Series) -> np.ndarray:
     return column.to_numpy(dtype=float, na_value=np.nan)
+
+
+def _among_days_used(groups: SortedGroups, day: np.ndarray) -> np.ndarray:
+    """Numbers only the days on which someone in the group exits. The others leave its curve as it is."""
+    used = np.zeros((len(groups), int(day.max()) + 1), bool)
+    used[groups.codes, day] = True
+    return used.cumsum(axis=1)[groups.codes, day] - 1
 
 
 def _at_risk(exits: np.ndarray) -> np.ndarray:
