@@ -10,6 +10,7 @@ from scoring.pipeline.former_ids import Merged, erased_under_any_id, read_merged
 from scoring.pipeline.licensed_codes import with_licensed_codes
 from scoring.reading.folder import find_tables
 from scoring.reading.known import KNOWN_COLUMNS, Known
+from scoring.reading.parsed_copies import ParsedCopies
 from scoring.reading.settings import read_settings
 from scoring.records.load import load_records
 from scoring.records.records import Records
@@ -19,7 +20,12 @@ from scoring.state.marks import overrides
 
 
 def read_extract(
-    tables: Path, workspace: Path, live: Run | None, scratch: Path, as_of: date | None
+    tables: Path,
+    workspace: Path,
+    live: Run | None,
+    scratch: Path,
+    as_of: date | None,
+    copies: ParsedCopies | None = None,
 ) -> tuple[Records, Merged]:
     known = known_to(live)
     settings = read_settings(tables)
@@ -27,7 +33,7 @@ def read_extract(
     found = find_tables(tables, settings, scratch)
     known = replace(known, merged=read_merged(tables, scratch, known, found))
     erased = erased_under_any_id(workspace, known)
-    records = load_records(tables, scratch, as_of, erased, known, found)
+    records = load_records(tables, scratch, as_of, erased, known, found, copies)
     return with_licensed_codes(records, workspace), known.merged
 
 

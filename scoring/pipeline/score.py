@@ -24,12 +24,14 @@ from scoring.pipeline.risks.write import write_risks
 from scoring.population.segment_file import segments_path
 from scoring.population.totals import PopulationTotals
 from scoring.progress import say, step
+from scoring.reading.parsed_copies import keeping_copies
 from scoring.records.accounting import left_out
 from scoring.runs.draft import Draft, new_draft
 from scoring.runs.patient_index import write_patient_index
 from scoring.runs.publish import publish, writing
 from scoring.runs.recovery import run_to_score_after
 from scoring.runs.run import Run
+from scoring.runs.run_files import PARSED_COPIES
 from scoring.wording.gaps import gap_notices
 
 
@@ -41,8 +43,8 @@ def score_tables(request: Request) -> Run:
         live = run_to_score_after(workspace, scratch, refit=request.refit, models=request.models)
         recipes = known_recipes(request, live)
         gap_rules = load_rules(workspace, request.tables)
-        with step("Reading the tables"):
-            records, merged = read_extract(request.tables, workspace, live, scratch, request.as_of)
+        with step("Reading the tables"), keeping_copies(workspace / PARSED_COPIES) as copies:
+            records, merged = read_extract(request.tables, workspace, live, scratch, request.as_of, copies)
         for sentence in [*left_out(records.quality), *later_rows(records)]:
             say(sentence)
         # A run of a past date is stored on its own: it follows no other run, and is not made live.

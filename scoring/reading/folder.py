@@ -11,6 +11,7 @@ from scoring.reading.database import copy_tables
 from scoring.reading.files import Found, UnmappedError, find_files
 from scoring.reading.id_forms import unify_ids
 from scoring.reading.mapping import expected_headers, map_fields
+from scoring.reading.parsed_copies import ParsedCopies
 from scoring.reading.problems import ReadFile, start_ledger
 from scoring.reading.rows import read_rows
 from scoring.reading.settings import SETTINGS_FILE, IdRules, Layout, Settings
@@ -43,6 +44,7 @@ def read_tables(
     scratch: Path,
     id_rules: IdRules,
     erased: Erased | None = None,
+    copies: ParsedCopies | None = None,
 ) -> list[ReadFile]:
     """Only the tables in `found`, which is as `find_tables` gives it. `con` must hold known_patients."""
     tables = [TABLES[name] for name in found]
@@ -67,7 +69,9 @@ def read_tables(
         number, (table, layout, source) = numbered
         fields = map_fields(source, table, layout)
         with con.cursor() as own:
-            file = read_rows(own, number, source, table, fields, layout, scratch, erased and forget)
+            file = read_rows(
+                own, number, source, table, fields, layout, scratch, erased and forget, copies=copies
+            )
             file.unused_columns = unused_columns(own, file.source, table, fields, layout)
         return file
 

@@ -10,6 +10,7 @@ from scoring.errors import InputError
 from scoring.reading import dates
 from scoring.reading.lookups import build_lookups
 from scoring.reading.mapping import Field
+from scoring.reading.parsed_copies import ParsedCopies
 from scoring.reading.problems import BLANKED, SET_ASIDE, ReadFile, row_number, too_many
 from scoring.reading.settings import SETTINGS_FILE, Layout
 from scoring.reading.sources import Source
@@ -47,10 +48,11 @@ def read_rows(
     scratch: Path,
     forget: Callable[[str], str] | None = None,
     strict: bool = False,
+    copies: ParsedCopies | None = None,
 ) -> ReadFile:
     """`forget` turns a query of ids into a query of those to erase. `strict` stops at any bad value."""
     staged = f"staged_{number}"
-    source = stage(con, staged, source, fields, layout, scratch)
+    source = stage(con, staged, source, fields, layout, scratch, copies)
     file = ReadFile(
         number,
         table.name,

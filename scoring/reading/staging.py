@@ -5,8 +5,9 @@ from pathlib import Path
 import duckdb
 
 from scoring.errors import InputError
-from scoring.reading import values
+from scoring.reading import reuse, values
 from scoring.reading.mapping import Field, row_filter
+from scoring.reading.parsed_copies import Copy, ParsedCopies
 from scoring.reading.settings import Layout
 from scoring.reading.sources import SPARE_COLUMNS, Source, rewritten
 from scoring.reading.tables import MAX_ROW_BYTES, plain
@@ -30,8 +31,15 @@ def stage(
     fields: list[Field],
     layout: Layout,
     scratch: Path,
+    copies: ParsedCopies | None = None,
 ) -> Source:
     """Make table `name`, with the fields' values in v0, v1, ... and text left to parse in odd0, ..."""
+
+    def copy_of(source: Source, step: str) -> Copy | None:
+        # Parquet needs no parsing, and is read about as quickly as a copy would be.
+        if copies is None or source.header is None:
+            return None
+        return copies.of(source.path, f"{step} {source.encoding} {source.header}")
 
     def attempt(source: Source) -> bool:
         """Tries to stage the source, and returns whether DuckDB could parse it.
@@ -39,19 +47,34 @@ def stage(
         With padded rows DuckDB refuses a quoted line break, so two stray quotes cannot swallow the rows
         between them.
         """
+        query = _query(source, fields, layout)
+        copy = copy_of(source, query.replace(source.relation(), str(source.rewritten)))
+        if copy and reuse.restore_table(con, name, query, copy):
+            return True
         try:
-            con.execute(f"CREATE OR REPLACE TABLE {name} AS {_query(source, fields, layout)}")
+            con.execute(f"CREATE OR REPLACE TABLE {name} AS {query}")
         except NOT_THE_FILE:
             raise
         except duckdb.Error as error:  # Its message quotes the row, so it goes no further.
             if "No space left" in str(error):
                 raise OSError("No space left for temporary files.") from None
             return False
+        if copy:
+            reuse.keep_table(con, name, copy)
         return True
+
+    def as_strict_csv() -> Source:
+        copy = copy_of(source, "rewritten")
+        if copy and (restored := reuse.restore_rewritten(source, scratch, copy)):
+            return restored
+        strict = rewritten(source, scratch)
+        if copy:
+            reuse.keep_rewritten(strict, copy)
+        return strict
 
     if source.encoding in ("utf_8", "utf-8") and attempt(source):
         return source
-    if source.header and attempt(source := rewritten(source, scratch)):
+    if source.header and attempt(source := as_strict_csv()):
         return source
     raise InputError(
         f"{source.name} is damaged, or has a row over {MAX_ROW_BYTES:,} bytes. "

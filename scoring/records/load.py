@@ -13,6 +13,7 @@ from scoring.hashing import file_hash, file_stamp
 from scoring.reading.files import Found, unread_files
 from scoring.reading.folder import Erased, find_tables, read_tables
 from scoring.reading.known import Known
+from scoring.reading.parsed_copies import ParsedCopies
 from scoring.reading.problems import ReadFile
 from scoring.reading.settings import read_settings, settings_path
 from scoring.reading.tables import FEEDS, OBSERVATION_FEEDS, SETTINGS
@@ -71,6 +72,7 @@ def load_records(
     erased: Erased | None = None,
     known: Known | None = None,
     found: Found | None = None,
+    copies: ParsedCopies | None = None,
 ) -> Records:
     """`scratch` is a private temporary folder. `erased` says which of the ids given were forgotten.
 
@@ -91,7 +93,7 @@ def load_records(
     con.execute("SET GLOBAL TimeZone = 'UTC'")
     attach_packed(con, scratch)
     known.offer(con)
-    files = read_tables(con, folder, found, scratch, settings.ids, erased)
+    files = read_tables(con, folder, found, scratch, settings.ids, erased, copies)
     # Room for the rows once over. Given more, DuckDB fills it with copies that are nearly done with.
     values = sum(file.rows * (len(file.headers) + len(file.other_columns)) for file in files)
     room = min(max(values * BYTES_PER_VALUE, max(threads, 2) * BYTES_PER_THREAD), MOST_BYTES)

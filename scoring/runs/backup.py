@@ -14,11 +14,12 @@ from scoring.runs.nightly_record import LOCK, LOG, RECORD
 from scoring.runs.publish import OUTSIDE_NOTE, PARTIAL, writing
 from scoring.runs.recovery import say_damage
 from scoring.runs.run import all_runs, require_live_run
+from scoring.runs.run_files import PARSED_COPIES
 from scoring.state.database import FILE_NAME, copy_database
 
 # The file that marks a backup as one of a dated series, which expires.
 LABEL = "dated-backup.json"
-NOT_COPIED = ("scratch", "write.lock", f"{FILE_NAME}*", f"{RECORD}*", LOG, LOCK, LABEL)
+NOT_COPIED = ("scratch", "write.lock", f"{FILE_NAME}*", f"{RECORD}*", LOG, LOCK, LABEL, PARSED_COPIES)
 
 # A device and a file's number on it.
 Inode = tuple[int, int]

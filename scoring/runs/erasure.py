@@ -1,5 +1,6 @@
 """Removing people's rows from every run and from the database. Callers hold the write lock."""
 
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from scoring.runs.durable_files import carry_over, move_into_place, new_file_in,
 from scoring.runs.nightly_record import remove_log_naming
 from scoring.runs.parquet_files import appending
 from scoring.runs.run import cursor, parquet, run_folders
+from scoring.runs.run_files import PARSED_COPIES
 from scoring.sql import is_among
 from scoring.state import erasures
 
@@ -84,6 +86,8 @@ def _rows_in(path: Path, patient_ids: list[str]) -> int:
 
 
 def _erase_from_runs(workspace: Path, patient_ids: list[str], scratch: Path) -> int:
+    if (workspace / PARSED_COPIES).exists():
+        shutil.rmtree(workspace / PARSED_COPIES)
     _delete_damaged(workspace)
     links: dict[tuple[int, int], list[RunFile]] = {}
     for folder, name in _parquet_files(workspace):

@@ -5,6 +5,8 @@ from pathlib import PurePosixPath
 from scoring.runs.checksums import CHECKSUMS
 from scoring.runs.manifest import Manifest
 
+# The workspace's folder for what `scoring/reading/parsed_copies.py` keeps between runs.
+PARSED_COPIES = "parsed-copies"
 # Without its manifest nothing in a run can be used, so there are two.
 MANIFEST, SPARE_MANIFEST = "manifest.json", "manifest-copy.json"
 # The statuses file repeats who has died or opted out, so that no one damaged file can lose that.

@@ -1,6 +1,7 @@
 """Whether a risk really moved, and which input moved it."""
 
 from collections.abc import Mapping
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from scoring.pipeline.risks.trend import material_change
 from scoring.runs.manifest import InputInfo
 from scoring.wording.reasons import Phrases, is_age_or_sex, may_be_reason
 
-Values = np.ndarray | pd.Categorical
+Values: TypeAlias = np.ndarray | pd.Categorical
 
 
 def changes_and_causes(
