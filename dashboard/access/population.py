@@ -98,8 +98,10 @@ def use(population: Population, measure_id: str) -> pd.DataFrame:
     overall = _of_everyone(cells, rate)
     dispersion = cells["segment"].map(measure.dispersion).to_numpy(float)
     low, high = total_interval(total, dispersion + (0 if measure.is_cost else _rounding(rule, total)))
+    # Summed over segments, `expected_in_segment` would also adjust away a place's mix of them.
+    expected = cells["expected_in_segment"].mask(cells["segment"] == EVERYONE, cells["expected"])
     scales = {
-        "standardised": divide(overall, cells["expected_in_segment"].to_numpy()),
+        "standardised": divide(overall, expected.to_numpy()),
         "relative": divide(np.ones(len(cells)), cells["expected"].to_numpy()),
     }
     figures = {
