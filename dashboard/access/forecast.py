@@ -45,6 +45,8 @@ def forecast(results: Results, by: str) -> tuple[pd.DataFrame, Period | None]:
 
     dispersion = float(np.nan_to_num((everyone["variance"] / everyone["expected"]).item(), nan=1))
     checked, period_here = _checked(results, by)
+    if by == "network":
+        checked, period_here = _with_changed_networks(results, checked, period_here)
     # Small places can hide an error that they all share, which the whole population shows.
     drift = max(
         drift_after(each["observed"].to_numpy(), each["expected"].to_numpy(), dispersion)
@@ -57,6 +59,20 @@ def forecast(results: Results, by: str) -> tuple[pd.DataFrame, Period | None]:
     within = table["observed"].between(low, high).astype(float).mask(np.isnan(low + table["observed"]))
     table = table.assign(expected_low=low, expected_high=high, within=within)
     return table, period if checked.empty else period_here
+
+
+def _with_changed_networks(
+    results: Results, checked: pd.DataFrame, period: Period
+) -> tuple[pd.DataFrame, Period]:
+    """A network that is new or has changed since the check gets the sum of what its practices are shown."""
+    practices, latest = _checked(results, "practice")
+    kept = checked if period == latest else checked.iloc[:0]
+    networks = practices["group"].map(results.run.manifest.practice_networks)
+    unchecked = practices[["observed", "expected"]].groupby(networks.mask(networks.isin(kept["group"])))
+    if not unchecked.ngroups:
+        return checked, period
+    summed = unchecked.agg(lambda counts: counts.sum(skipna=False)).reset_index()
+    return (pd.concat([kept, summed]) if len(kept) else summed), latest
 
 
 def _checked(results: Results, by: str) -> tuple[pd.DataFrame, Period]:

@@ -104,7 +104,14 @@ def validation(
             )
         groups = run.source("groups", model)
         say(entry.development.description)
-        if by and not cursor().sql(f"""SELECT 1 FROM {groups} WHERE "by" = '{by}' LIMIT 1""").fetchall():
+        tested = cursor().sql(f"""SELECT "group" FROM {groups} WHERE "by" = '{by}'""").fetchall()
+        untested = sorted(set(run.manifest.networks) - {group for (group,) in tested})
+        if by == "network" and untested:
+            say(
+                f"The model was not tested on these networks as they now are: {', '.join(untested)}. "
+                "If they are new or have changed, `riskboard score --refit` tests it again."
+            )
+        elif by and not tested:
             say(f"Nobody whom it was tested on has a {by}, so there is only the row for everyone.")
     rows = f"""SELECT * EXCLUDE ("by") FROM {groups} WHERE "by" IN ('all', '{by or "all"}')
         ORDER BY "by" <> 'all', "group" """

@@ -16,7 +16,7 @@ def changed_networks(then: Manifest, now: Manifest) -> set[str]:
 
 
 def drop_changed_networks(draft: Draft, model_id: str, then: Manifest) -> None:
-    """Removes their rows from a model's tables, which were carried over from the run that `then` describes."""
+    """Removes their rows from the tables that a model carried over from the run that `then` describes."""
     if not (changed := changed_networks(then, draft.manifest).intersection(then.networks)):
         return
     lapsed = (pc.field("by") == "network") & pc.field("group").isin(pa.array(changed))

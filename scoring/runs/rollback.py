@@ -4,6 +4,7 @@ from pathlib import Path
 
 from scoring.errors import DamagedError, InputError
 from scoring.progress import say
+from scoring.runs.changed_networks import drop_changed_networks
 from scoring.runs.draft import draft_from
 from scoring.runs.patient_index import write_patient_index
 from scoring.runs.publish import publish, writing
@@ -28,6 +29,8 @@ def roll_back(workspace: Path, run_id: str | None) -> Run:
         if live and _has_believable_moves(live, earlier):
             patients = _with_registrations_of(live, earlier)
             draft = draft.with_manifest(practices=draft.manifest.practices | live.manifest.practices)
+            for model_id in draft.manifest.models:
+                drop_changed_networks(draft, model_id, earlier.manifest)
         latest = last_live_folder(workspace)
         return publish(write_patient_index(draft, with_statuses_of(latest, patients, workspace)))
 

@@ -101,6 +101,10 @@ def test_a_network_grant_shows_its_practices_patients_and_follows_the_live_run(s
     assert set(re.findall(r"S0\d{6}", server.client(hill).get(old_link).text)) == patients_of(site, "P002")
     assert seen(quay) == patients_of(site, "P001", "P003", "P006")
 
+    validated = run("validate", "--model", MODEL, "--by", "network", workspace=site / "workspace")
+    assert list(validated.table["group"]) == ["all"]
+    assert "as they now are: Hill: East, Quay" in validated.err
+
     score(site, {"P001": "Quay"})
     emptied = draw_as(server, hill, query="cutoff=all")
     assert "which is not in the records" in emptied

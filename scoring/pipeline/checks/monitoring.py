@@ -13,6 +13,7 @@ from scoring.models.model import Model
 from scoring.pipeline.figures import write_frame
 from scoring.pipeline.people import People
 from scoring.pipeline.risks.trend import earlier_runs
+from scoring.runs.changed_networks import changed_networks
 from scoring.runs.draft import Draft
 from scoring.runs.manifest import InputInfo, ModelEntry
 from scoring.runs.run import Run
@@ -71,6 +72,9 @@ def write_monitoring(
     """Returns the entry, with a notice if its earlier risks turned out to be wrong."""
     runs = runs_to_check(live, entry)
     known = runs[-1].table(entry.id, "monitoring") if runs else None
+    if known is not None:
+        lapsed = changed_networks(runs[-1].manifest, draft.manifest)
+        known = known[(known["by"] != "network") | ~known["group"].isin(lapsed)]
     frames = [] if known is None else [known.assign(as_of=known["as_of"].dt.date)]
     checked = set(frames[0]["as_of"]) if frames else set()
     for run in runs:

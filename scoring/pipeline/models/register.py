@@ -9,6 +9,7 @@ from scoring.fitting.results import Trained
 from scoring.models.model import Model
 from scoring.pipeline.models.fingerprints import model_hash, recipe_hash
 from scoring.pipeline.models.select import stored_recipe
+from scoring.runs.changed_networks import drop_changed_networks
 from scoring.runs.draft import Draft
 from scoring.runs.durable_files import carry_over
 from scoring.runs.manifest import Development, ModelEntry
@@ -79,6 +80,7 @@ def add_frozen(draft: Draft, model_id: str, recipe_now: Recipe | None) -> ModelE
     for path in (live.folder / "models" / model_id).iterdir():
         if path.stem not in OF_ONE_RUN:
             carry_over(path, draft.file(path.name, model_id))
+    drop_changed_networks(draft, model_id, live.manifest)
     entry = live.entry(model_id)
     entry = entry.updated(as_of=draft.manifest.as_of, notices=list(entry.development.notices))
     if recipe_now and recipe_hash(recipe_now) != recipe_hash(stored_recipe(live, model_id)):
@@ -95,5 +97,6 @@ def add_external(draft: Draft, live: Run) -> Draft:
     external = [entry for entry in live.manifest.models.values() if entry.origin != "records"]
     for entry in external:
         draft.share_files(live, entry.id)
+        drop_changed_networks(draft, entry.id, live.manifest)
     hashes = {f"model {entry.id}": live.manifest.file_hashes[f"model {entry.id}"] for entry in external}
     return draft.with_models(external).with_manifest(file_hashes=draft.manifest.file_hashes | hashes)
