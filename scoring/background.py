@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -15,10 +15,23 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+class _InTurn(Executor):
+    """Does each task at once. On one core, threads would only contend for the interpreter."""
+
+    def submit(self, function: Callable[..., Result], /, *arguments: Any, **options: Any) -> Future[Result]:
+        done: Future[Result] = Future()
+        done.set_result(function(*arguments, **options))
+        return done
+
+
+def _pool() -> Executor:
+    return ThreadPoolExecutor(WORKERS) if WORKERS > 1 else _InTurn()
+
+
 def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map`, in order, working only a few items ahead of the caller."""
     running: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(WORKERS) as pool:
+    with _pool() as pool:
         for item in items:
             running.append(pool.submit(function, item))
             if len(running) > WORKERS:
@@ -38,7 +51,7 @@ def background() -> Iterator[Start]:
         running.append(pool.submit(function, *arguments))
         return running[-1]
 
-    with ThreadPoolExecutor(WORKERS) as pool:
+    with _pool() as pool:
         yield start
         for task in running:
             task.result()

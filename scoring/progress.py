@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from rich.console import Console
 from rich.text import Text
@@ -18,6 +18,6 @@ def say(message: str) -> None:
 def step(doing: str) -> Iterator[None]:
     """Show a spinner while a long step runs, then how long it took."""
     started = time.perf_counter()
-    with console.status(Text(doing)):
+    with console.status(Text(doing)) if console.is_terminal else nullcontext():
         yield
     say(f"{doing} ({time.perf_counter() - started:.1f} s)")
