@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-pytest_plugins = ["tests.browser.fixtures", "tests.browser.hostile", "tests.workspaces"]
+pytest_plugins = ["tests.cores", "tests.browser.fixtures", "tests.browser.hostile", "tests.workspaces"]
 
 
 @pytest.fixture(scope="session")

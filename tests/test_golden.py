@@ -10,10 +10,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
+import pytest
 
 from scoring.features.source import FeatureSource
 from scoring.records.load import load_records
 from tests.commands import listed, run
+
+pytestmark = pytest.mark.threaded
 
 GOLDEN = Path(__file__).parent / "fixtures" / "golden"
 AS_OF, EARLIER = date(2025, 12, 31), date(2024, 6, 15)

@@ -12,6 +12,7 @@ from scoring.dates import add_months
 from scoring.pipeline.request import Request
 from scoring.pipeline.score import score_tables
 from scoring.simulation.simulate import simulate
+from tests.cores import threads
 
 PATIENTS = 15_000
 # Fixed, so that the tests see the same patients on any day. It must not be in the future.
@@ -31,7 +32,8 @@ def built_once(tmp_path_factory):
         with FileLock(root / f"{name}.lock"):
             if not (root / f"{name}.done").exists():
                 shutil.rmtree(root / name, ignore_errors=True)
-                build(root / name)
+                with threads(on=True):
+                    build(root / name)
                 (root / f"{name}.done").touch()
         return root / name
 
@@ -82,3 +84,14 @@ def two_run_workspace(last_month, this_month, tmp_path_factory):
 def _if_absent(source, target):
     if not Path(target).exists():
         shutil.copy2(source, target)
+
+
+def copy_with_links(workspace, target):
+    """A copy in which runs still share the files that they shared."""
+    copies = {}
+
+    def copy(source, destination):
+        first = copies.setdefault(Path(source).stat().st_ino, destination)
+        return shutil.copy2(source, destination) if first == destination else os.link(first, destination)
+
+    return shutil.copytree(workspace, target, copy_function=copy)

@@ -8,6 +8,8 @@ import pytest
 from tests.browser.harness import running_server, settle
 
 PATIENCE_MS = 60_000
+# The same engine as Chromium, without the cost of a window for each visit. It keeps no history.
+HEADLESS_SHELL = shutil.which("chromium-headless-shell")
 LAUNCH_OPTIONS = {
     "executable_path": shutil.which("chromium") or shutil.which("chromium-browser"),
     # A stray request is recorded and fails the test, but cannot leave the machine.
@@ -30,7 +32,8 @@ def chromium():
 
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(**LAUNCH_OPTIONS)
+        lighter = {"executable_path": HEADLESS_SHELL} if HEADLESS_SHELL else {}
+        browser = playwright.chromium.launch(**LAUNCH_OPTIONS | lighter)
         yield browser
         browser.close()
 

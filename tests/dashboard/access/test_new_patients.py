@@ -6,6 +6,7 @@ from dashboard.access.worklist import save_review
 from scoring.runs.prune import prune
 from scoring.state.reviews import Change
 from tests.dashboard.clinic import account, ids, listed, patients, publish
+from tests.workspaces import copy_with_links
 
 
 def arrivals(found):
@@ -18,7 +19,18 @@ def changed(**risks):
     return table
 
 
-@pytest.mark.parametrize("pruned", [False, True])
+@pytest.fixture(scope="module", params=[False, True], ids=["whole", "pruned"])
+def next_month(request, published_clinic, tmp_path_factory):
+    workspace = copy_with_links(published_clinic, tmp_path_factory.mktemp("next") / "workspace")
+    table = changed(A31=0.9).drop(index=["A01", "A03"])
+    table.loc["A02", "hospital"] = "H"
+    table.loc["B01", ["practice", "risk"]] = "A", 0.79
+    latest = publish(workspace, table, days_ago=0)
+    if request.param:
+        prune(workspace, keep=1)
+    return latest
+
+
 @pytest.mark.parametrize(
     "choice",
     [{"cutoff": "above-70"}, {"cutoff": "top-10"}, {"cutoff": "top-10", "within_practice": True}]
@@ -26,15 +38,10 @@ def changed(**risks):
     ids=str,
 )
 @pytest.mark.parametrize("grant", [{"practices": "A"}, {"practices": "AB"}, {"hospitals": "H"}], ids=str)
-def test_new_is_exactly_who_was_not_on_last_months_list(run, grant, choice, pruned):
-    viewer = account(run.workspace, "hospital" if "hospitals" in grant else "coordinator", **grant)
-    before = ids(listed(viewer, run, **choice).rows)
-    table = changed(A31=0.9).drop(index=["A01", "A03"])
-    table.loc["A02", "hospital"] = "H"
-    table.loc["B01", ["practice", "risk"]] = "A", 0.79
-    latest = publish(run.workspace, table, days_ago=0)
-    if pruned:
-        prune(run.workspace, keep=1)
+def test_new_is_exactly_who_was_not_on_last_months_list(run, next_month, grant, choice):
+    role, latest = "hospital" if "hospitals" in grant else "coordinator", next_month
+    before = ids(listed(account(run.workspace, role, **grant), run, **choice).rows)
+    viewer = account(latest.workspace, role, **grant)
     now = listed(viewer, latest, **choice)
     assert "A31" in arrivals(now)
     assert arrivals(now) == dict.fromkeys(set(ids(now.rows)) - set(before), "new")

@@ -14,6 +14,8 @@ from scoring.state.marks import Mark, Overrides, mark_patient, overrides
 from scoring.stats.cutoffs import Cutoff
 from tests.commands import contents, listed, load, run
 
+pytestmark = pytest.mark.threaded
+
 MODEL = "nz-admission"
 NEXT_MONTH = ("--as-of", "2025-01-31", "--model", MODEL)
 # Ends the process with no clean-up at all, as a kill or a power cut would.

@@ -9,6 +9,8 @@ from scoring.records import packing
 from scoring.runs.run import live_run
 from tests.commands import listed, run
 
+pytestmark = pytest.mark.threaded
+
 MID, MODELS = "2024-12-31", ("nz-admission", "casemix-admission")
 BOTH = ("--model", MODELS[0], "--model", MODELS[1])
 
