@@ -68,7 +68,11 @@ def people(population: Population) -> pd.DataFrame:
     overall = _of_everyone(cells, divide(total, whole))
     # A share's binomial variance is that of a count, times the share who are not in the segment.
     low, high = total_interval(total, 1 - np.nan_to_num(overall) + _rounding(rule, total) + 1e-9)
-    per_expected = divide(overall, cells["expected"].to_numpy())
+    # The numbers expected add up to exact counts, over places and over segments, so they follow the rounding.
+    rounding = divide(total, counts)
+    in_place = _of_place(cells, rounding)
+    expected = cells["expected"].to_numpy() * in_place * _of_everyone(cells, divide(rounding, in_place))
+    per_expected = divide(overall, expected)
     return cells[[*KEYS, "name"]].assign(
         total=total,
         rate=divide(total, whole),
@@ -100,9 +104,11 @@ def use(population: Population, measure_id: str) -> pd.DataFrame:
     low, high = total_interval(total, dispersion + (0 if measure.is_cost else _rounding(rule, total)))
     # Summed over segments, `expected_in_segment` would also adjust away a place's mix of them.
     expected = cells["expected_in_segment"].mask(cells["segment"] == EVERYONE, cells["expected"])
+    # The totals expected add up to the site's exact total, so they follow its rounding.
+    rounding = _of_everyone(cells, divide(total, cells["total"].to_numpy()))
     scales = {
-        "standardised": divide(overall, expected.to_numpy()),
-        "relative": divide(np.ones(len(cells)), cells["expected"].to_numpy()),
+        "standardised": divide(overall, expected.to_numpy() * rounding),
+        "relative": divide(np.ones(len(cells)), cells["expected"].to_numpy() * _of_place(cells, rounding)),
     }
     figures = {
         f"{name}{end}": values * scale

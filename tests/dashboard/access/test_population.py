@@ -76,6 +76,18 @@ def test_rates_give_back_only_the_rounded_counts(managers):
         np.testing.assert_allclose(shown["rate"] * shown["years"], shown["total"])
 
 
+@pytest.mark.parametrize("measure", MEASURES)
+def test_standardised_figures_do_not_undo_the_rounding(managers, measure):
+    """The site is its own standard, so any gap between its two rates would measure the rounding."""
+    rows = every_figure(managers).query("measure == @measure and total != 'hidden'")
+    site, everyone = rows["by"] == "all", rows["segment"] == "all"
+    own_standard = rows[site | (everyone & (measure == "people"))]
+    assert len(own_standard)
+    np.testing.assert_allclose(own_standard["standardised"], own_standard["rate"])
+    if measure != "people":
+        assert rows["relative"][site & everyone].item() == 1
+
+
 def test_a_cost_that_is_mostly_one_persons_is_hidden(tmp_path):
     encounters = TABLES["encounters"].copy()
     healthy = PATIENTS.query("practice == 'A' and segment == 'healthy'")["patient_id"]
