@@ -40,6 +40,7 @@ def site(tmp_path_factory):
     table = pd.DataFrame({"patient_id": patient_ids, "age": random.integers(20, 90, 1000)})
     table.assign(admitted=random.random(1000) < table.age / 300).to_csv(folder / "inputs.csv", index=False)
     table.assign(risk=table.age / 300).to_csv(folder / "vendor-scores.csv", index=False)
+    table[["patient_id"]][::5].assign(date="2017-12-31").to_csv(folder / "enrolled.csv", index=False)
     return folder
 
 

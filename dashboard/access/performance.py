@@ -66,15 +66,6 @@ def drift(results: Results) -> pd.DataFrame:
     return table.assign(name=names).round({"psi": 2})
 
 
-def before_after(results: Results) -> pd.DataFrame:
-    table = stored(results, "before_after")
-    if table.empty or results.rule.exact:
-        return table
-    people = results.rule.count(table["people"])
-    use = {name: results.rule.count(table[name] * table["people"]) / people for name in ("before", "after")}
-    return table.assign(people=people, risk=table["risk"].round(2).where(~np.isnan(people)), **use)
-
-
 def wilson_followed(
     top: np.ndarray, bottom: np.ndarray, events: np.ndarray, observed: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

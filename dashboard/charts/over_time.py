@@ -1,10 +1,10 @@
-"""From run to run: the share listed, earlier predictions against outcomes, drift, and reviewed patients."""
+"""From run to run: the share listed, earlier predictions against outcomes, and drift."""
 
 import numpy as np
 import pandas as pd
 
 from dashboard.charts import plots
-from dashboard.charts.exhibit import HIDDEN, Exhibit, column, counts, derived, estimates, listing
+from dashboard.charts.exhibit import HIDDEN, Exhibit, column, counts, estimates, listing
 
 MOST_LINES = 12
 MOST_INPUTS = 8
@@ -122,28 +122,6 @@ def drift(inputs: pd.DataFrame) -> Exhibit:
     top = inputs.head(MOST_INPUTS)
     x = plots.axis("Population stability index; over 0.25 is large", ".2f", rangemode="tozero")
     return Exhibit(title, reading, table, plots.forest(list(top["name"]), (top["psi"],) * 3, x, 0.25))
-
-
-def before_after(groups: pd.DataFrame) -> Exhibit:
-    title = "Reviewed patients, before and after"
-    if groups.empty:
-        return Exhibit(title, "Nothing to show yet. It needs reviews, and a later run to see what followed.")
-    table = {"Patients": list(groups["group"]), "People": counts(groups["people"])}
-    table |= {f"Mean {when}": derived(groups[when], ",.2f", groups[when]) for when in ("before", "after")}
-    if groups[["before", "after"]].isna().any(axis=None):
-        # One line without the other would mislead.
-        return Exhibit(title, "Too few to show beside unreviewed patients of similar risk.")
-    reading = (
-        "High use falls by itself, so read the gap between the lines. It is not proof that reviews work."
-    )
-    lines = [
-        plots.series(row.group, ["Before", "After"], [row.before, row.after], number, "lines+markers")
-        for number, row in enumerate(groups.itertuples())
-    ]
-    chart = plots.figure(
-        lines, plots.axis(""), plots.axis("Mean use per patient", ",.2f", rangemode="tozero"), 280
-    )
-    return Exhibit(title, reading, table, chart)
 
 
 def _days(dates: pd.Index | pd.Series) -> list[str]:

@@ -181,9 +181,7 @@ def _others(results: Results) -> None:
 
 
 def _monitoring(results: Results) -> None:
-    checks, drift, reviewed = exhibits.monitoring(results)
-    layout.show_in_a_row([checks, drift])
-    layout.show_exhibit(reviewed)
+    layout.show_in_a_row(exhibits.monitoring(results))
     _say_which_risk(performance.monitoring(results))
 
 

@@ -166,7 +166,6 @@ def monitoring(results: Results) -> list[Exhibit]:
     return [
         over_time.monitoring(performance.monitoring(results)),
         over_time.drift(performance.drift(results)),
-        over_time.before_after(performance.before_after(results)),
     ]
 
 

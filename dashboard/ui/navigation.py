@@ -25,6 +25,7 @@ PAGES = {
     "performance": Page("Performance", "performance"),
     "regions": Page("Regions", "regions"),
     "population": Page("Population", "population"),
+    "evaluation": Page("Did it help?", "evaluation"),
     "quality": Page("Data quality", "data_quality"),
     "accounts": Page("Accounts", "accounts", needs_run=False),
     "audit": Page("Audit log", "audit_log", needs_run=False),
@@ -34,9 +35,9 @@ PAGES = {
 MENUS: dict[Role, tuple[str, ...]] = {
     "gp": ("lists", "patient", "reviews", "performance"),
     "hospital": ("lists", "patient", "reviews", "performance"),
-    "coordinator": ("lists", "patient", "reviews", "performance", "regions", "population"),
-    "manager": ("regions", "population", "performance"),
-    "analyst": ("performance", "regions", "population", "quality"),
+    "coordinator": ("lists", "patient", "reviews", "performance", "regions", "population", "evaluation"),
+    "manager": ("regions", "population", "evaluation", "performance"),
+    "analyst": ("performance", "regions", "population", "evaluation", "quality"),
     "admin": ("accounts", "audit"),
 }
 

@@ -115,7 +115,8 @@ def _finding(ratio: Ratio, enrolled: int, needed: int) -> Finding:
         return "lower"
     if ratio.low > 1:
         return "higher"
-    return "too_few" if enrolled < needed else "no_clear_difference"
+    could_hide_a_fall = ratio.low <= 1 - FALL_TO_DETECT
+    return "too_few" if enrolled < needed and could_hide_a_fall else "no_clear_difference"
 
 
 def _effective_size(controls: pd.DataFrame) -> float:

@@ -19,7 +19,8 @@ from scoring.features.source import FeatureSource
 
 SHORTLIST = 60
 # Risk falls by the day after hospital care, and few people leave hospital on any one day. So someone who is
-# enrolled soon after it may also be matched to those who were at the very same point in the weeks before.
+# enrolled soon after it may also be matched to those who were at the very same point in the weeks before,
+# if the programme was already open.
 SOON_AFTER_DAYS, WEEKS_BEFORE_DAYS = 31, 91
 # What is added to the squared distance of someone at any other point.
 OTHER_POINT = 4
@@ -48,7 +49,9 @@ def shortlists(
     def pool_of(chosen: np.ndarray) -> Pool:
         return Pool(chosen, np.full(len(chosen), day), points[chosen], glance.of(chosen))
 
-    for day in sorted({each - back for each in enrolled_on for back in range(WEEKS_BEFORE_DAYS + 1)}):
+    days = {each - back for each in enrolled_on for back in range(WEEKS_BEFORE_DAYS + 1)}
+    opened = min(enrolled_on)
+    for day in sorted(each for each in days if each >= opened):
         glance.move_to(day)
         eligible = eligibility.may_be_control(day)
         points = np.minimum(glance.days_since_hospital(), SOON_AFTER_DAYS + 1)

@@ -31,7 +31,14 @@ def prepare_demo(workspace: Path, patients: int | None) -> Run:
     with step(f"Simulating {size:,} people over five years"):
         simulate(workspace / TABLES, size, end=last_month_end)
     run = score_tables(
-        Request(workspace / TABLES, workspace, last_month_end, refit=True, accept_changes=True)
+        Request(
+            workspace / TABLES,
+            workspace,
+            last_month_end,
+            refit=True,
+            accept_changes=True,
+            example_programme=True,
+        )
     )
     size_file.write_text(str(size), encoding="utf-8")
     return run

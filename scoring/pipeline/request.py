@@ -15,3 +15,5 @@ class Request:
     models_from: Path | None = None
     accept_changes: bool = False
     engine: str = "duckdb"
+    # The demo evaluates a sham, so that its "Did it help?" page has something to show.
+    example_programme: bool = False

@@ -6,7 +6,6 @@ from scoring.care_gaps.rules import load_rules
 from scoring.care_gaps.store import write_care_gaps
 from scoring.errors import InputError
 from scoring.features.source import FeatureSource
-from scoring.pipeline.checks.before_after import first_reviews, write_before_after
 from scoring.pipeline.checks.coverage import later_rows
 from scoring.pipeline.checks.guards import check_extract, coverage_before
 from scoring.pipeline.checks.monitoring import write_monitoring
@@ -19,6 +18,7 @@ from scoring.pipeline.models.register import add_external
 from scoring.pipeline.models.select import choose, fitted_with, known_recipes
 from scoring.pipeline.patient_files import known_patients, write_history
 from scoring.pipeline.people import People
+from scoring.pipeline.programmes.refresh import refresh_evaluations
 from scoring.pipeline.request import Request
 from scoring.pipeline.risks.write import write_risks
 from scoring.population.segment_file import segments_path
@@ -69,6 +69,7 @@ def score_tables(request: Request) -> Run:
             if previous:
                 with step("Checking earlier predictions"):
                     draft = _check_earlier_predictions(draft, people, models, previous)
+            refresh_evaluations(draft, people, previous, merged, request.example_programme)
             with step("Writing patients' details"):
                 known = known_patients(people, live)
                 write_quality(draft, source)
@@ -95,10 +96,7 @@ def score_tables(request: Request) -> Run:
 
 
 def _check_earlier_predictions(draft: Draft, people: People, models: Models, previous: Run) -> Draft:
-    reviewed_at, checked = first_reviews(draft, people), []
-    for entry in draft.manifest.models.values():
-        recipe = models.recipes[entry.id]
-        checked.append(write_monitoring(draft, entry, recipe, people, previous))
-        if entry.featured:
-            write_before_after(draft, entry, recipe, people, previous, reviewed_at)
-    return draft.with_models(checked)
+    return draft.with_models(
+        write_monitoring(draft, entry, models.recipes[entry.id], people, previous)
+        for entry in draft.manifest.models.values()
+    )

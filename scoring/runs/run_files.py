@@ -18,6 +18,7 @@ CODE_MEANINGS = "code_meanings.parquet"
 # These are written afresh for every run, by `write_patient_index` and `publish`.
 DERIVED = {MANIFEST, SPARE_MANIFEST, CHECKSUMS, PATIENTS, STATUSES, NAMES, PLACES, "shortlist.parquet"}
 # A model's files that describe one run. The others come from its fit, and go with it from run to run.
+# Only runs of release 0.1.0 have "before_after".
 OF_ONE_RUN = {"scores", "shortlist", "population", "list_analyses", "drift", "monitoring", "before_after"}
 # Trends and monitoring need none of these.
 BULKY = {

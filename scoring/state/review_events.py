@@ -147,17 +147,6 @@ def reviewed_patients(workspace: Path) -> list[str]:
         return [row[0] for row in connection.execute("SELECT DISTINCT about FROM patient_reviews")]
 
 
-def first_decisions(workspace: Path) -> dict[str, datetime]:
-    """When each patient was first given a care plan or "no action"."""
-    if not has_database(workspace):
-        return {}
-    with database(workspace) as connection:
-        rows = connection.execute(
-            "SELECT about, min(at) FROM patient_reviews WHERE status IN ('care_plan', 'no_action') GROUP BY 1"
-        )
-        return {patient_id: datetime.fromisoformat(at) for patient_id, at in rows}
-
-
 def first_actions(workspace: Path) -> dict[str, dict[str, date]]:
     """For a care plan and each thing that reviews say was done, the day it was first recorded, by patient."""
     if not has_database(workspace):

@@ -51,8 +51,8 @@ def conclusion(evaluation: Evaluation, effect: Effect) -> str:
         )
     if effect.finding == "no_clear_difference":
         return (
-            f"There is no clear difference from matched controls: {_range(effect, noun)}, so a small effect "
-            "is not ruled out, nor one masked by differences that the records do not show."
+            f"There is no clear difference from matched controls: {_range(effect, noun)}, and differences "
+            "that the records do not show could mask a larger effect."
         )
     assert effect.rate_ratio is not None and effect.low is not None and effect.high is not None
     nearer, further = sorted(abs(limit - 1) for limit in (effect.low, effect.high))
@@ -91,9 +91,9 @@ def balance_sentence(evaluation: Evaluation) -> str:
         return "Everyone compared was the same in all that is matched on."
     worst = max(evaluation.balance, key=lambda row: abs(row.difference))
     return (
-        f"The standardised differences average {mean_difference(evaluation.balance):.2f} (the limit is "
-        f"{MOST_MEAN_DIFFERENCE}). The largest is {abs(worst.difference):.2f} (the limit is "
-        f"{MOST_DIFFERENCE}), for “{worst.label}”."
+        f"The standardised differences, where 0 means alike, average "
+        f"{mean_difference(evaluation.balance):.2f} (the limit is {MOST_MEAN_DIFFERENCE}). The largest is "
+        f"{abs(worst.difference):.2f} (the limit is {MOST_DIFFERENCE}), for “{worst.label}”."
     )
 
 

@@ -20,6 +20,7 @@ BENCHMARKS = (
     "scaling",
     "pages",
     "load",
+    "matching",
     "national",
 )
 

@@ -20,9 +20,9 @@ CLINICAL_PAGES = ["Patient lists", "Patient", "Reviews", "Performance"]
 OFFERED = {
     "gp": CLINICAL_PAGES,
     "hospital": CLINICAL_PAGES,
-    "coordinator": [*CLINICAL_PAGES, "Regions", "Population"],
-    "manager": ["Regions", "Population", "Performance"],
-    "analyst": ["Performance", "Regions", "Population", "Data quality"],
+    "coordinator": [*CLINICAL_PAGES, "Regions", "Population", "Did it help?"],
+    "manager": ["Regions", "Population", "Did it help?", "Performance"],
+    "analyst": ["Performance", "Regions", "Population", "Did it help?", "Data quality"],
     "admin": ["Accounts", "Audit log"],
 }
 GRANTS = {

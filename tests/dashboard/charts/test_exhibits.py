@@ -5,8 +5,6 @@ import plotly.graph_objects as go
 import pyarrow.parquet as pq
 import pytest
 
-from dashboard.access import performance
-from dashboard.charts import over_time
 from dashboard.charts.analysis import study_analysis
 from dashboard.patient_views.timeline import timeline
 from dashboard.report import exhibits
@@ -117,20 +115,3 @@ def test_every_studys_analyses_and_equation_are_fit_to_show(this_month):
             assert_fit_to_show(exhibit)
     for exhibit in every_exhibit(seen_by("manager", run, "nz-admission")):
         assert_fit_to_show(exhibit)
-
-
-@pytest.mark.parametrize(("reviewed", "shown"), [(6, False), (48, True)])
-def test_reviewed_patients_are_shown_beside_the_unreviewed_or_not_at_all(
-    manager, monkeypatch, reviewed, shown
-):
-    stored = {
-        "group": ["Reviewed", "Not reviewed"],
-        "people": [reviewed, 900],
-        "risk": 0.4,
-        "before": 2.0,
-        "after": 1.5,
-    }
-    monkeypatch.setattr(performance, "stored", lambda *_: pd.DataFrame(stored))
-    exhibit = over_time.before_after(performance.before_after(manager))
-    assert_fit_to_show(exhibit)
-    assert exhibit.table.get("People") == (["50", "900"] if shown else None)

@@ -1,11 +1,8 @@
-from datetime import UTC, datetime
-
 import numpy as np
 import pandas as pd
 import pytest
 
 from scoring.runs.run import live_run
-from scoring.state.database import database
 from tests.commands import contents, listed, load, run
 
 MODEL, MID, NEXT, END = "nz-admission", "2024-12-31", "2025-01-31", "2025-12-31"
@@ -201,23 +198,6 @@ def test_a_lagging_feed_is_named_beside_the_list_and_lowers_no_count(workspace, 
     assert {"missing_inputs", "unseen_unit"} <= set(result.table)
     assert admissions() == pytest.approx(complete, rel=0.05)
     assert result.table.reasons.str.contains(r"in the last year of records \(to \d+ Oct\)").any()
-
-
-def test_reviewed_patients_stand_beside_others_of_like_risk(workspace, small_tables):
-    reviewed = listed(workspace, MODEL, "top-10").patient_id[::3]
-    now = datetime.now(UTC).isoformat(timespec="seconds")
-    with database(workspace, write=True) as connection:
-        connection.executemany(
-            "INSERT INTO review_events (patient_id, at, username, author, status) "
-            "VALUES (?, ?, 'gp', 'A GP', 'care_plan')",
-            [(patient, now) for patient in [*reviewed, "since gone"]],
-        )
-    assert score(small_tables, workspace, END).code == 0
-    ours, others = live_run(workspace).table(MODEL, "before_after").itertuples()
-    assert 0.8 * len(reviewed) < ours.people <= len(reviewed) < others.people
-    assert ours.risk == pytest.approx(others.risk, rel=0.05)
-    assert ours.before > ours.after
-    assert others.before > others.after
 
 
 def test_a_merged_hospitals_list_is_its_successors(workspace, altered):

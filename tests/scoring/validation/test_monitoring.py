@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from scoring.validation.before_after import before_after
 from scoring.validation.drift import Profile, drift, profile
 
 
@@ -29,18 +28,3 @@ def test_only_the_input_that_changed_has_shifted(change):
 
 def test_a_profile_keeps_no_rare_value():
     assert "rare" not in profile(pd.DataFrame({"ethnicity": ["common"] * 99 + ["rare"]})).model_dump_json()
-
-
-def test_a_review_that_does_nothing_falls_as_far_as_its_comparison():
-    rng = np.random.default_rng(0)
-    need = rng.gamma(1, 0.6, 60_000)
-    before = rng.poisson(need)
-    reviewed = rng.random(len(need)) < np.minimum(before**2 / 20, 0.5)
-    people = {"risk": (before + 1) / (before + 9), "before": before, "after": rng.poisson(need)}
-    seen, unseen = before_after(pd.DataFrame(people | {"reviewed": reviewed})).itertuples()
-    assert seen.after < 0.6 * seen.before
-    assert unseen.after == pytest.approx(seen.after, rel=0.06)
-
-
-def test_no_reviews_gives_no_rows():
-    assert before_after(pd.DataFrame({"risk": [0.1], "reviewed": False, "before": 1, "after": 0})).empty
