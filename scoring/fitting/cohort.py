@@ -60,7 +60,7 @@ class Cohort:
         if new := [name for name in dict.fromkeys(names) if name not in self._inputs]:
             pieces = [dict(batch.items()) for batch in self.batches(new)]
             for name in new:
-                self._inputs[name] = _joined([piece.pop(name) for piece in pieces])
+                self._inputs[name] = joined([piece.pop(name) for piece in pieces])
         return pd.DataFrame({name: self._inputs[name].values for name in names}, self.people, copy=False)
 
     def batches(self, names: Sequence[str]) -> Iterator[pd.DataFrame]:
@@ -134,7 +134,7 @@ def _of(people: pd.Index, frame: pd.DataFrame) -> pd.DataFrame:
     return frame if frame.index.equals(people) else frame.loc[people]
 
 
-def _joined(pieces: list[pd.Series]) -> pd.Series:
+def joined(pieces: list[pd.Series]) -> pd.Series:
     if len(pieces) == 1:
         return pieces[0]
     if isinstance(pieces[0].dtype, pd.CategoricalDtype):

@@ -1,6 +1,7 @@
 """Fitting on a cohort, and predicting for people whose outcomes the model has not seen."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from scoring.background import in_parallel
 from scoring.features.last_stay import DISCHARGING_HOSPITAL
 from scoring.features.source import FeatureSource
 from scoring.fitting.cohort import Cohort
+from scoring.fitting.earlier_dates import people_of, stacked_inputs
 from scoring.fitting.folds import stratified_folds
 from scoring.fitting.outcomes import outcome_by, outcome_columns
 from scoring.fitting.plan import Plan
@@ -22,6 +24,9 @@ from scoring.models.model import Model
 
 YEAR_DAYS = 365
 CONTEXT = ("age", "sex", "ethnicity", "deprivation", "practice", "region", "gp_visits_12m")
+
+# Cohorts, latest first, and targets that cover the rows of each in turn.
+Training = tuple[Sequence[Cohort], Sequence[Target]]
 
 
 class HeldOut(NamedTuple):
@@ -39,28 +44,43 @@ class HeldOut(NamedTuple):
         return risks
 
 
+@dataclass(frozen=True)
+class Validation:
+    tested: Cohort
+    # Row for row with `tested`.
+    predictions: pd.DataFrame
+    # What the model under test was fitted on. None for folds.
+    earlier: Cohort | None
+    held_out: HeldOut
+
+
 class CrossValidated(NamedTuple):
     final: Model
     risks: pd.DataFrame
     held_out: HeldOut
 
 
-def fit_cohorts(plan: Plan, cohorts: Sequence[tuple[Cohort, Sequence[Target]]]) -> list[list[Model]]:
-    """For each cohort, a model of each of its targets."""
-    samples = (_sample(plan, cohort, targets) for cohort, targets in cohorts)
+def fit_cohorts(plan: Plan, trainings: Sequence[Training]) -> list[list[Model]]:
+    """For each training set, a model of each of its targets."""
+    samples = (_sample(plan, *each) for each in trainings)
     return list(in_parallel(lambda each: fit_many(plan.spec, each[1], each[2], plan.kinds), samples))
 
 
-def cross_validate(plan: Plan, cohort: Cohort, targets: Sequence[Target]) -> list[CrossValidated]:
-    """For each target, a final model, and risks from models selected, tuned and fitted on the other folds."""
-    level = np.zeros(len(cohort), np.int16)
+def cross_validate(plan: Plan, cohorts: Sequence[Cohort], targets: Sequence[Target]) -> list[CrossValidated]:
+    """For each target, a final model, and risks from models selected, tuned and fitted on the other folds.
+
+    The first cohort is the one tested. A person's rows in all the cohorts are in one fold.
+    """
+    cohort, people = cohorts[0], people_of(cohorts)
+    level = np.zeros(len(people), np.int16)
     for target in targets:
         level += target.happened
         level += target.happened if target.days is None else outcome_by(target) == 1
+    level[len(cohort) :] = 0
     fold = stratified_folds(level, groups=targets[0].groups)
-    rows, frame, sampled = _sample(plan, cohort, targets)
+    rows, frame, sampled = _sample(plan, cohorts, targets)
     models, by_fold = fit_in_folds(plan.spec, frame, sampled, plan.kinds, fold[rows])
-    risks, of_person = _predict(by_fold, fold, cohort), pd.Series(fold, cohort.people)
+    risks, of_person = _predict(by_fold, fold[: len(cohort)], cohort), pd.Series(fold, people)
     of_person = of_person[~of_person.index.duplicated()]
     return [
         CrossValidated(models[number], risks[number], HeldOut([each[number] for each in by_fold], of_person))
@@ -89,9 +109,12 @@ def with_outcomes(recipe: Recipe, cohort: Cohort, risks: pd.DataFrame) -> pd.Dat
 
 
 def _sample(
-    plan: Plan, cohort: Cohort, targets: Sequence[Target]
+    plan: Plan, cohorts: Sequence[Cohort], targets: Sequence[Target]
 ) -> tuple[np.ndarray | slice, pd.DataFrame, list[Target]]:
     """A very large cohort is sampled, with weights, before its inputs are built."""
+    cohort, *earlier = cohorts
+    if earlier:
+        return slice(None), stacked_inputs(cohorts, plan.spec.names), list(targets)
     rows, sampled = sample_rows(targets, len(plan.spec.names))
     if rows is None:
         return slice(None), cohort.inputs(plan.spec.names), sampled

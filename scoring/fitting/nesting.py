@@ -12,7 +12,8 @@ import pandas as pd
 
 from scoring.features.source import FeatureSource
 from scoring.fitting.cohort import Cohort
-from scoring.fitting.develop import Fitted, Validation, develop, develop_plans, plans_for
+from scoring.fitting.develop import Fitted, develop, develop_plans, plans_for
+from scoring.fitting.held_out import Validation
 from scoring.fitting.plan import Plan
 from scoring.fitting.recipe import Recipe
 from scoring.fitting.results import Refused

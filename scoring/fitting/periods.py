@@ -1,6 +1,6 @@
 """The dates on which a recipe is fitted and tested."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 from scoring.dates import Horizon, add_months
@@ -37,13 +37,18 @@ Split = tuple[Period, Period]
 
 
 def periods_for(
-    recipe: Recipe, source: FeatureSource, spec: Spec, first: date, index: date
+    recipe: Recipe, source: FeatureSource, earliest: date, index: date
 ) -> tuple[Period, Split | None]:
     """The period to fit the final model on and, if there is room, an earlier and a later one for a test."""
-    earliest = _earliest_index(recipe, source, first, index, spec)
     if recipe.open_cohort_months or recipe.at_discharge:
         return _open_periods(recipe, source, earliest, index)
     return _periods(recipe, source, earliest, index)
+
+
+def period_before(recipe: Recipe, period: Period) -> Period:
+    """The latest period, at least a year earlier, whose outcomes end by this one's index date."""
+    index = Horizon(max(MONTHS_BETWEEN_PERIODS, recipe.horizon.months)).last_index(period.index)
+    return replace(period, index=index, end=recipe.horizon.end(index))
 
 
 def latest_index(recipe: Recipe, source: FeatureSource, last: date) -> date:
@@ -69,7 +74,7 @@ def require_history(recipe: Recipe, first: date, last: date, index: date) -> Non
     )
 
 
-def _earliest_index(recipe: Recipe, source: FeatureSource, first: date, index: date, spec: Spec) -> date:
+def earliest_index(recipe: Recipe, source: FeatureSource, first: date, index: date, spec: Spec) -> date:
     """The first date on which the cohort and every input have their whole look-back."""
     dates = [history.first_index(first, recipe.lookback_months)]
     for name in recipe.cohort_flags + spec.names:
@@ -83,11 +88,12 @@ def _earliest_index(recipe: Recipe, source: FeatureSource, first: date, index: d
 def _periods(
     recipe: Recipe, source: FeatureSource, earliest: date, index: date
 ) -> tuple[Period, Split | None]:
-    before = Horizon(max(MONTHS_BETWEEN_PERIODS, recipe.horizon.months)).last_index(index)
+    latest = Period(index, recipe.horizon.end(index))
+    before = period_before(recipe, latest).index
     has_room = before >= earliest - history.GRACE
     months = min(history.coded_months(source, before if has_room else index), recipe.longest_history_months)
-    earlier, latest = (Period(day, recipe.horizon.end(day), months) for day in (before, index))
-    return latest, (earlier, latest) if has_room else None
+    latest = replace(latest, history_months=months)
+    return latest, (period_before(recipe, latest), latest) if has_room else None
 
 
 def _open_periods(

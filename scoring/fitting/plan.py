@@ -8,7 +8,7 @@ from datetime import date
 from scoring.features.source import FeatureSource
 from scoring.fitting import history
 from scoring.fitting.declare import declare
-from scoring.fitting.periods import Period, Split, latest_index, periods_for, require_history
+from scoring.fitting.periods import Period, Split, earliest_index, latest_index, periods_for, require_history
 from scoring.fitting.recipe import Recipe
 from scoring.fitting.results import CannotFit
 from scoring.models.burden import burden_direction
@@ -29,6 +29,8 @@ class Plan:
     # The latest period whose outcomes are complete. The final model is fitted on it.
     period: Period
     split: Split | None
+    # The first date on which every input has its whole look-back.
+    earliest_index: date
     dropped: list[str]
     # A sentence on why they were dropped.
     left_out: str
@@ -83,7 +85,8 @@ def _plan_between(recipe: Recipe, source: FeatureSource, first: date, last: date
         spec = spec.with_directions(lambda name: burden_direction(source.catalogue[name]))
     if not spec.inputs:
         raise CannotFit("The tables offer none of its inputs.")
-    period, split = periods_for(recipe, source, spec, first, index)
+    earliest = earliest_index(recipe, source, first, index, spec)
+    period, split = periods_for(recipe, source, earliest, index)
     inputs = patchy_feeds(source, history.drawn_on(source, spec.names))
     outcomes = patchy_feeds(source, source.outcomes[recipe.outcome.counted].feeds)
     period, *halves = (
@@ -109,6 +112,7 @@ def _plan_between(recipe: Recipe, source: FeatureSource, first: date, last: date
         kinds_of(source, spec),
         period,
         split,
+        earliest,
         dropped=_labels(source, dropped),
         left_out=_why_dropped(source, dropped, index),
         notices=notices,

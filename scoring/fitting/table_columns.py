@@ -9,12 +9,19 @@ from scoring.fitting.folds import stratified_folds
 from scoring.validation.discrimination import auc
 
 IDENTIFYING = re.compile(
-    r"(^|_)(id|uuid|guid|mrn|nhi|nhs_(no|number)|ssn|cpr|bsn|record_number|(sur|fore|first|last|full)?name"
+    r"^name$|(^|_)(uuid|guid|mrn|nhi|nhs_(no|number)|ssn|cpr|bsn|record_number"
+    r"|(patient|person|member|household|family)_?id"
+    r"|(sur|fore|first|middle|last|full|given|family|maiden|patient|person|kin|carer)_?name"
     r"|(tele)?phone(_number)?|mobile|e_?mail|address|post_?code|zip(_?code)?|dob|birth_date|date_of_birth)$"
 )
+# These may name a person or a category, and only their values can tell.
+MAYBE_IDENTIFYING = re.compile(r"(^|_)(id|name)$")
+DATE = r"\d{4}[-/.]\d\d?[-/.]\d\d?\b.*|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4}\b.*"
+POSTCODE_OR_EMAIL = r"[A-Za-z]{1,2}\d[A-Za-z\d]? ?\d[A-Za-z]{2}|\d{4} ?[A-Z]{2}|\S+@\S+"
 MOST_CATEGORIES = 100
 LONGEST_CATEGORY = 60
-FEWEST_ROWS_PER_CATEGORY = 5
+# In a category, most rows have a value that this many patients share.
+FEWEST_SHARING = 5
 NEARLY_ALL = 0.99
 
 # Last year's use, the strongest honest input, reaches about 0.9 for the most predictable outcomes.
@@ -29,21 +36,28 @@ LEAST_SHARE_OF_EVENTS = 0.1
 BINS = 20
 
 
-def _words(column: pd.Series) -> str:
+def words_of(column: pd.Series) -> str:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", str(column.name))
     return re.sub(r"[^a-z0-9]+", "_", spaced.lower()).strip("_")
 
 
 def why_not_an_input(values: pd.Series, patients: pd.Series) -> str | None:
-    if IDENTIFYING.search(_words(values)):
+    if IDENTIFYING.search(words_of(values)):
         return "it identifies people"
     known = values.dropna()
     if known.empty:
         return "it is empty"
     distinct = known.nunique()
+    if MAYBE_IDENTIFYING.search(words_of(values)) and not are_shared(values, patients):
+        return "it identifies people"
     if not pd.api.types.is_numeric_dtype(known):
-        varied = distinct > min(MOST_CATEGORIES, max(2, len(known) / FEWEST_ROWS_PER_CATEGORY))
-        wordy = known.astype(str).str.len().mean() > LONGEST_CATEGORY
+        written = pd.Series(known.unique()).astype(str)
+        if written.str.fullmatch(POSTCODE_OR_EMAIL).mean() > 0.5:
+            return "it identifies people"
+        if written.str.fullmatch(DATE).mean() > 0.5:
+            return "it holds dates"
+        varied = distinct > 2 and not are_shared(values, patients)
+        wordy = distinct > MOST_CATEGORIES and written.str.len().mean() > LONGEST_CATEGORY
         return "it is free text, or has too many values" if varied or wordy else None
     numbers = known.to_numpy(dtype=float)
     if distinct > MOST_CATEGORIES and distinct >= NEARLY_ALL * patients[values.notna()].nunique():
@@ -51,6 +65,12 @@ def why_not_an_input(values: pd.Series, patients: pd.Series) -> str | None:
         if serial and (numbers % 1 == 0).all():
             return "it looks like a row or record number"
     return None
+
+
+def are_shared(values: pd.Series, patients: pd.Series) -> bool:
+    """Whether the values are shared among patients, as categories are and identifiers are not."""
+    sharing = patients.groupby(values, observed=True).transform("nunique").dropna()
+    return bool((sharing >= FEWEST_SHARING).mean() > 0.5)
 
 
 def kind_of(values: pd.Series) -> str:
@@ -75,7 +95,7 @@ def why_a_giveaway(values: pd.Series, event: np.ndarray) -> str | None:
         return None
     numeric = pd.api.types.is_numeric_dtype(values)
     limit, why = GIVEAWAY_AUC, "its value alone all but settles the outcome"
-    if LATER_NAME.search(_words(values)):
+    if LATER_NAME.search(words_of(values)):
         limit, why = GIVEAWAY_AUC_OF_A_LATER_NAME, "its name and its values both point to the outcome"
     elif values.nunique() == 2:
         limit = GIVEAWAY_AUC_OF_A_FLAG

@@ -71,6 +71,7 @@ def build_design(
     builder = MatrixBuilder(len(frame), most)
     terms, scales, signs = [], [], [0]
     sign_of = dict.fromkeys(spec.offsets, 0) | {entry.name: entry.sign for entry in spec.inputs}
+    own_effect_if_missing = {entry.name for entry in spec.inputs if entry.missing == "own"}
     varying: dict[str, list[tuple[Factor, float]]] = {name: [] for name in encoded}
     for name, one in encoded.items():
         column = read_column(frame, name, one.encoding)
@@ -87,8 +88,10 @@ def build_design(
             builder.add_function(column, values * column.known if name in spec.offsets else values)
             terms.append(Term(factors=[factor]))
             scales.append(scale)
-            # A missing value may raise the risk, but never lowers it.
-            signs.append(1 if factor.shape == "missing" else sign_of[name])
+            # By default a missing value may raise the risk, but never lowers it.
+            signs.append(
+                int(name not in own_effect_if_missing) if factor.shape == "missing" else sign_of[name]
+            )
             varying[name].append((factor, scale))
     for pair in pairs:
         left, right = (read_column(frame, name, encoded[name].encoding) for name in pair)

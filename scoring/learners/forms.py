@@ -12,7 +12,8 @@ from scoring.models.terms import Encoding, Factor
 
 # Rarer categories take the average effect. This also keeps a stray name or number out of a model.
 FEWEST_IN_CATEGORY = 5
-MOST_CATEGORIES = 200
+# Each level costs time. Past the usual number, more are kept only until they cover most of the rows.
+USUAL_CATEGORIES, MOST_CATEGORIES, ROWS_TO_COVER = 200, 1000, 0.9
 FEWEST_IN_SEGMENT = 60
 MOST_SEGMENTS = 3
 MOST_SEGMENTS_ON_REQUEST = 10
@@ -133,7 +134,9 @@ def encode_category(entry: Input, series: pd.Series, spec: Spec, style: Style) -
     if counts.empty:
         return None
     if not is_offset:
-        counts = counts.nlargest(MOST_CATEGORIES).sort_index()
+        commonest = counts.nlargest(MOST_CATEGORIES)
+        enough = commonest.cumsum().searchsorted(ROWS_TO_COVER * counts.sum()) + 1
+        counts = commonest.iloc[: max(USUAL_CATEGORIES, enough)].sort_index()
     levels = list(counts.index)
     if is_offset or (style.levels_shrink_to_average and len(levels) > 2):
         # Every level is shrunk towards the average, not towards one of them.

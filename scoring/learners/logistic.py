@@ -12,6 +12,7 @@ from scoring.learners.design import Design, build_design, encode_inputs
 from scoring.learners.forms import PLAIN, Style
 from scoring.learners.likelihoods import Binomial
 from scoring.learners.newton import Optimum
+from scoring.learners.recalibrate import shift_to_latest
 from scoring.learners.rows import distinct_rows
 from scoring.learners.shrinkage import fit_shrunk, fixed_precision, settle
 from scoring.learners.target import Target
@@ -48,6 +49,16 @@ def fit_logistic(
 ) -> list[Regression]:
     merged = merge(spec, frame, targets[0], kinds, style)
     return _models(merged, _in_turn(merged, targets), targets)
+
+
+def fit_additive(
+    spec: Spec, frame: pd.DataFrame, targets: Sequence[Target], kinds: Mapping[str, str]
+) -> list[Regression]:
+    models = fit_logistic(spec, frame, targets, kinds, Style(curves=True, levels_shrink_to_average=True))
+    for model, target in zip(models, targets, strict=True):
+        if target.latest is not None:
+            model.intercept += shift_to_latest(model, frame, target)
+    return models
 
 
 def fit_logistic_in_folds(

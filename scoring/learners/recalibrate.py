@@ -8,7 +8,7 @@ import pandas as pd
 from scoring.learners.matrix import matrix_of
 from scoring.learners.newton import PINNED, maximise
 from scoring.learners.target import Target
-from scoring.models.model import logit
+from scoring.models.model import Model, logit
 from scoring.models.provenance import CalibrationLine
 from scoring.models.regression import Regression
 
@@ -84,6 +84,12 @@ def calibration_intercept(log_odds: np.ndarray, target: Target) -> float:
     """What must be added to the log-odds for the expected events to equal the observed."""
     (intercept,) = _correction(log_odds, target, with_slope=False)
     return intercept
+
+
+def shift_to_latest(model: Model, frame: pd.DataFrame, target: Target) -> float:
+    """What sets a model's level to that of the latest index date, as rates drift from year to year."""
+    rows = target.latest_rows
+    return calibration_intercept(logit(model.predict(frame.iloc[rows]).risk), target.take(rows))
 
 
 def calibration_line(log_odds: np.ndarray, target: Target) -> tuple[float, float]:

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from scoring.errors import InputError
-from scoring.learners.forms import Style
+from scoring.learners.ensemble import fit_ensemble
 from scoring.learners.forward import fit_forward
-from scoring.learners.logistic import fit_logistic, fit_logistic_in_folds
+from scoring.learners.logistic import fit_additive, fit_logistic, fit_logistic_in_folds
 from scoring.learners.published import fit_published
 from scoring.learners.target import Target
 from scoring.learners.three_stage import fit_three_stage
@@ -65,9 +65,11 @@ LEARNERS = {
         fit_untuned_folds=fit_logistic_in_folds,
         plain_logistic=True,
     ),
-    "additive": Learner(
-        method="Penalised additive logistic regression",
-        fit=partial(fit_logistic, style=Style(curves=True, levels_shrink_to_average=True)),
+    "additive": Learner(method="Penalised additive logistic regression", fit=fit_additive, own=True),
+    "trees": Learner(method="Boosted trees", fit=partial(fit_ensemble, weights=[1.0]), own=True),
+    "ensemble": Learner(
+        method="Penalised additive logistic regression, blended with boosted trees where the data allows",
+        fit=fit_ensemble,
         own=True,
     ),
     "loglogistic": Learner(

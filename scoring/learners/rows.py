@@ -16,9 +16,14 @@ ROWS_IN_CACHE = 32_768
 MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
+def room_for(inputs: int) -> int:
+    """The most rows that are fitted on."""
+    return MOST_CELLS // max(inputs, 1)
+
+
 def sample_rows(targets: Sequence[Target], inputs: int) -> tuple[np.ndarray | None, list[Target]]:
     """The rows to fit on (None for all), and the targets for those rows."""
-    room = MOST_CELLS // max(inputs, 1)
+    room = room_for(inputs)
     if len(targets[0].event) <= room:
         return None, list(targets)
     rows, stands_for = weighted_sample([target.happened for target in targets], room)
@@ -37,6 +42,18 @@ def weighted_sample(events: Sequence[np.ndarray], room: int) -> tuple[np.ndarray
     order = shuffled[np.lexsort([event[shuffled] for event in events])]
     rows = np.sort(order[np.diff(np.floor(chance[order].cumsum()), prepend=0) > 0])
     return rows, 1 / chance[rows]
+
+
+def in_order_of_content(frame: pd.DataFrame, groups: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """For each row, its patient's rank and a key of its own, both from hashes of the values.
+
+    Sorting by these gives the same sequence of values whatever the ids, or the order of the file.
+    """
+    row = pd.util.hash_pandas_object(frame, index=False).to_numpy()
+    patient = np.arange(len(frame)) if groups is None else pd.factorize(groups)[0]
+    of_patient = np.zeros(patient.max() + 1, np.uint64)
+    np.add.at(of_patient, patient, row)
+    return of_patient.argsort(kind="stable").argsort()[patient], row
 
 
 def distinct_rows(frame: pd.DataFrame, encoded: dict[str, Encoded]) -> tuple[np.ndarray, np.ndarray]:

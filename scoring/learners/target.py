@@ -1,6 +1,6 @@
 """The outcome that a model is fitted to."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,8 @@ class Target:
     weights: np.ndarray | None = None
     # Equal for the rows of one patient.
     groups: np.ndarray | None = None
+    # Where rows come from several index dates: whether each is from the latest.
+    latest: np.ndarray | None = None
 
     @property
     def happened(self) -> np.ndarray:
@@ -26,6 +28,10 @@ class Target:
     @property
     def row_weights(self) -> np.ndarray:
         return np.ones(len(self.event)) if self.weights is None else np.asarray(self.weights, dtype=float)
+
+    @property
+    def latest_rows(self) -> np.ndarray:
+        return np.arange(len(self.event)) if self.latest is None else np.flatnonzero(self.latest)
 
     @property
     def patient_shares(self) -> np.ndarray:
@@ -37,7 +43,9 @@ class Target:
 
     @property
     def head_counts(self) -> tuple[int, int]:
-        """The patients that the rows stand for, and those of them who had the event."""
+        """The patients that the rows stand for, and those of them who had the event, on the latest date."""
+        if self.latest is not None:
+            return replace(self.take(self.latest_rows), latest=None).head_counts
         if self.weights is None:
             return len(self.event), int(np.count_nonzero(self.event))
         return round(self.row_weights.sum()), round(self.row_weights[self.happened].sum())
@@ -66,4 +74,5 @@ class Target:
             counts,
             taken(self.weights),
             taken(self.groups),
+            taken(self.latest),
         )

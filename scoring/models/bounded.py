@@ -12,11 +12,12 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
+from scoring.models.ensemble import Ensemble
 from scoring.models.model import Equation, Explanation, Model, Prediction, logit
 from scoring.models.regression import Regression
 
 # Every kind of model that a learner returns.
-LearntModel = Regression
+LearntModel = Regression | Ensemble
 Side = Literal["floor", "ceiling"]
 
 

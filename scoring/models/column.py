@@ -94,10 +94,14 @@ class Column:
         return values
 
 
-def read_column(frame: pd.DataFrame, name: str, encoding: Encoding) -> Column:
+def input_of(frame: pd.DataFrame, name: str) -> pd.Series:
     if name not in frame.columns:
         raise InputError(f"The model needs the input '{name}', which this data lacks.")
-    series = frame[name]
+    return frame[name]
+
+
+def read_column(frame: pd.DataFrame, name: str, encoding: Encoding) -> Column:
+    series = input_of(frame, name)
     if encoding.levels is not None:
         codes, labels = categories(series)
         levels = {level: position for position, level in enumerate(encoding.levels)}

@@ -61,12 +61,15 @@ class Regression(Model):
         own, offsets = self.log_odds_and_offsets(frame, horizon_days)
         if self.blend:
             own = self.blend.intercept + self.blend.slope * self.blended_log_odds(frame, own)
+        without, unseen = probability(own), self.unseen_units(frame)
+        return Prediction(probability(own + offsets) if self.offsets else without, without, unseen)
+
+    def unseen_units(self, frame: pd.DataFrame) -> np.ndarray:
         unseen = np.zeros(len(frame), dtype=bool)
         for name in self.offsets:
             column = read_column(frame, name, self.encodings[name])
             unseen |= column.spread(column.values == UNSEEN)
-        without = probability(own)
-        return Prediction(probability(own + offsets) if self.offsets else without, without, unseen)
+        return unseen
 
     def explain(self, frame: pd.DataFrame) -> Explanation:
         typical, per_unit = self._typical_log_odds(None)

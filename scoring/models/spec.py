@@ -27,8 +27,9 @@ class Input(BaseModel):
     # The band number or category that the others are compared with.
     reference: int | str | None = None
     # "average" takes the average effect, raised if those lacking the value ran a higher risk.
+    # "own" is an effect of its own, which may go either way.
     # The others stand in a value: the mean, the highest (days since something that never was), a number.
-    missing: Literal["average", "mean", "highest"] | float = "average"
+    missing: Literal["average", "own", "mean", "highest"] | float = "average"
     odds_ratios: Figures | None = None
     coefficients: Figures | None = None
     points: Figures | None = None

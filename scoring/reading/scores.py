@@ -85,6 +85,9 @@ def _mostly_numbers(column: pd.Series, path: Path) -> pd.Series:
     is_number = written.str.fullmatch(r"[<>≤≥]?=? ?-?(0|[1-9]\d{0,14})(\.\d{1,2}|\.\d{4,})?\+?")
     if is_number.sum() < FEWEST_NUMBERS or column.isin(written[~is_number]).mean() > MOST_STRAYS:
         return column
+    # ICD-9 codes are numbers too, but for a few such as V57 and E885.
+    if written[~is_number].str.fullmatch(r"[A-Za-z]\d{2,3}(\.?\d+)?").any():
+        return column
     read = column.map({text: float(text.strip("<>≤≥=+ ")) for text in written[is_number]})
     strays = read.isna().sum() - column.isna().sum()
     say(

@@ -25,7 +25,7 @@ LEAST_CTV3_SHARE, LEAST_REAL_SHARE = 0.1, 0.5
 
 def tell_systems(codes: pd.DataFrame, file: ReadFile) -> pd.Series:
     """Infers each code's vocabulary. `codes` has one file's distinct codes, with their `rows`."""
-    systems = _by_shape(codes["code"])
+    systems = systems_by_shape(codes["code"])
     lettered = codes[systems == "icd10"].assign(code=codes["code"].str.upper())
     if lettered["described"].any():
         local = _local_codes(lettered)
@@ -48,7 +48,7 @@ def tell_systems(codes: pd.DataFrame, file: ReadFile) -> pd.Series:
     return systems
 
 
-def _by_shape(codes: pd.Series) -> pd.Series:
+def systems_by_shape(codes: pd.Series) -> pd.Series:
     """Guesses each code's vocabulary from its shape and the file's other codes. ICPC is left as ICD-10."""
     upper = codes.str.upper()
     systems = pd.Series("icd10", index=codes.index)

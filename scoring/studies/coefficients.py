@@ -6,6 +6,7 @@ import pandas as pd
 from scoring.features.source import FeatureSource
 from scoring.fitting.develop import Fitted
 from scoring.models.bounded import unbounded
+from scoring.models.ensemble import Ensemble
 from scoring.models.regression import Regression, coefficient_table
 from scoring.runs.analysis import Analysis, Chart
 from scoring.stats.intervals import Z95
@@ -37,12 +38,15 @@ def labelled_terms(model: Regression, source: FeatureSource) -> pd.DataFrame:
 
 
 def ranked_odds_ratios(fitted: Fitted) -> list[Analysis]:
-    model = unbounded(fitted.model)
+    whole = unbounded(fitted.model)
+    model = whole.additive if isinstance(whole, Ensemble) else whole
     if fitted.plan.recipe.survival or not isinstance(model, Regression) or not model.terms:
         return []
     terms = labelled_terms(model, fitted.cohort.source)
     terms = terms[~terms["offset"]].sort_values("estimate", ascending=False)
     reading = "Above 1, an input goes with higher risk, the others held equal. These are not causes."
+    if isinstance(whole, Ensemble):
+        reading += " They are those of the model's additive part."
     if len(terms) > 2 * MOST_AT_EACH_END:
         terms = pd.concat([terms.head(MOST_AT_EACH_END), terms.tail(MOST_AT_EACH_END)])
         reading += f" The {MOST_AT_EACH_END} highest and lowest are shown."

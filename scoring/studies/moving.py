@@ -43,6 +43,8 @@ def side_by_side(plan: Plan, model: Model, local: Sample, where: str) -> list[An
     if enough_events(local.outcome):
         if isinstance(own := unbounded(model), Regression):
             risks["Recalibrated"] = _in_folds(partial(recalibrate, own), local)
+        else:
+            risks["Recalibrated"] = _recalibrated(risks["Original model"], local.target)
         risks["Refitted"] = _in_folds(partial(fit, plan.spec, kinds=plan.kinds), local)
     else:
         reading = f"Tested {where}. Under {FEWEST_EVENTS} events are too few to recalibrate or refit on."
@@ -58,14 +60,19 @@ def published_and_recalibrated(model: Model, local: Sample) -> list[Analysis]:
             "Lists show the published risk. Recalibrating fits a new intercept and slope to local outcomes, "
             "and is tested in five folds."
         )
-        log_odds = logit(risks["As published"])
-        fold = stratified_folds(local.target.happened, groups=local.target.groups)
-        risks["Recalibrated"] = recalibrated = np.empty(len(fold))
-        for number in range(FOLDS):
-            rest = np.flatnonzero(fold != number)
-            intercept, slope = calibration_line(log_odds[rest], local.target.take(rest))
-            recalibrated[fold == number] = probability(intercept + slope * log_odds[fold == number])
+        risks["Recalibrated"] = _recalibrated(risks["As published"], local.target)
     return _versions(("As published and recalibrated", "Calibration by decile"), reading, risks, local)
+
+
+def _recalibrated(risk: np.ndarray, target: Target) -> np.ndarray:
+    """The risks under a new intercept and slope, each from the other folds."""
+    log_odds, recalibrated = logit(risk), np.empty(len(risk))
+    fold = stratified_folds(target.happened, groups=target.groups)
+    for number in range(FOLDS):
+        rest = np.flatnonzero(fold != number)
+        intercept, slope = calibration_line(log_odds[rest], target.take(rest))
+        recalibrated[fold == number] = probability(intercept + slope * log_odds[fold == number])
+    return recalibrated
 
 
 def _versions(

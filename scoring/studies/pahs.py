@@ -107,9 +107,9 @@ def _own_risks(fitted: Fitted, region: str, tested: Cohort) -> np.ndarray | None
     if not enough_events(outcome_by(target)):
         return None
     if earlier:
-        (models,) = fit_cohorts(plan, [(training, [target])])
+        (models,) = fit_cohorts(plan, [([training], [target])])
         return predict_cohort(models, tested)[0]["risk"].to_numpy()
-    (validated,) = cross_validate(plan, tested, [target])
+    (validated,) = cross_validate(plan, [tested], [target])
     return validated.risks["risk"].to_numpy()
 
 

@@ -1,151 +1,121 @@
-"""Riskboard's own models beside the papers' recipes and untuned baselines, on the same people.
+"""Riskboard's own models beside LightGBM and the papers' recipes, on the same people in the same folds.
 
-python -m tests.benchmarks.accuracy ../shared/data/meps-2017-2018 --as-of 2018-12-31 \\
-    --reference ../shared/reference/meps-baselines.csv
+    python -m tests.benchmarks.accuracy DATA [meps] [mayo] [diabetes] [demo]
+
+DATA is the folder that holds meps-2017-2018, mayo-nafld and diabetes-130.
 """
 
-import argparse
-import tempfile
+import sys
 from datetime import date
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import PredefinedSplit, cross_val_predict
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from scoring.features.source import FeatureSource
 from scoring.fitting.folds import stratified_folds
 from scoring.fitting.nesting import develop_in_agreement
+from scoring.fitting.outcomes import target_of
 from scoring.fitting.recipe_files import load_recipes
 from scoring.fitting.results import Refused
+from scoring.fitting.table import train_table
+from scoring.reading.scores import read_input_table
 from scoring.records.load import load_records
 from scoring.validation.calibration import calibration
 from scoring.validation.discrimination import paired_auc
+from tests.benchmarks import boosting_peer, populations
 
-# Our model: its outcome as the reference file names it, and the papers' recipes for that outcome.
-OWN = {
-    "emergency-admission": (
-        "emergency admission",
-        ["nz-admission", "gelre-admission", "gelre-admission-published"],
-    ),
-    "any-admission": ("any admission", ["casemix-admission"]),
-    "frequent-ed": ("2+ ED visits", ["gelre-ed", "gelre-ed-published"]),
-    "frequent-outpatient": ("12+ outpatient visits", ["gelre-outpatient", "gelre-outpatient-published"]),
-    "high-cost": ("top-5% cost", ["casemix-cost"]),
+# Our models that MEPS can test, and the papers' recipes for the same outcomes.
+RIVALS = {
+    "emergency-admission": ["nz-admission", "gelre-admission"],
+    "any-admission": ["casemix-admission"],
+    "frequent-ed": ["gelre-ed"],
+    "frequent-outpatient": ["gelre-outpatient"],
+    "high-cost": ["casemix-cost"],
 }
+COLUMNS = "Model | Rows | Events | Ours | Rival | Difference (95% interval) | Slope | O/E"
 
 
-def fitted_on(tables, as_of, ids, without=None):
-    """Each recipe's result on a copy of the tables, less any whose name starts with `without`."""
+def fitted_on(tables, as_of, ids):
     recipes = load_recipes()
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch, "tables")
-        folder.mkdir()
-        for path in tables.resolve().iterdir():
-            if not (without and path.name.startswith(without)):
-                (folder / path.name).symlink_to(path)
-        source = FeatureSource(load_records(folder, Path(scratch), as_of))
-        fitted = {}
-        for result in develop_in_agreement([recipes[each] for each in ids], source):
+    with TemporaryDirectory() as scratch:
+        source = FeatureSource(load_records(tables, Path(scratch), as_of))
+        for result in list(develop_in_agreement([recipes[each] for each in ids], source)):
             if isinstance(result, Refused):
-                print(f"{result.recipe.id} was refused: {result.reason}\n")
+                print(f"{result.recipe.id} was refused: {result.reason}")
             else:
-                fitted[result.plan.recipe.id] = result
-        yield from ((each, fitted[each]) for each in ids if each in fitted)
+                yield result
 
 
-def baseline_risks(fitted):
-    """scikit-learn's defaults on our own inputs, in our own folds."""
-    inputs = pd.get_dummies(fitted.cohort.inputs(fitted.model.inputs)).astype(float)
-    outcome = fitted.target.happened
-    folds = PredefinedSplit(stratified_folds(outcome))
-    learners = {
-        "logistic": make_pipeline(SimpleImputer(), StandardScaler(), LogisticRegression(max_iter=1000)),
-        "boosting": HistGradientBoostingClassifier(random_state=0),
-    }
-    return {
-        name: cross_val_predict(learner, inputs, outcome, cv=folds, method="predict_proba")[:, 1]
-        for name, learner in learners.items()
-    }
+def lightgbm_risks(fitted):
+    """From all the inputs that our learner was offered, in our folds or from our earlier index date."""
+    names, validation = fitted.plan.spec.names, fitted.validation
+    inputs = validation.tested.inputs(names)
+    if (earlier := validation.earlier) is not None:
+        then = target_of(fitted.plan.recipe, earlier).happened
+        return boosting_peer.on_later_rows(earlier.inputs(names), then, inputs)
+    fold = validation.held_out.fold[inputs.index].to_numpy()
+    return boosting_peer.in_folds(inputs, fitted.target.happened, fold)
 
 
-def own_row(fitted, reference):
-    predictions = fitted.validation.predictions
+def print_row(name, predictions, rival):
     outcome, risk = predictions["outcome"], predictions["risk"]
-    against_last_year = paired_auc(outcome, risk, predictions["last_year"])
-    row = {
-        "People": len(outcome),
-        "Events": int(outcome.sum()),
-        "Last year alone": against_last_year.other_auc,
-    }
-    if reference is not None:
-        row |= {"Logistic": reference["logistic"], "Boosting": reference["boosting"]}
-    row["Ours"] = against_last_year.auc
-    if reference is not None:
-        row["Gain"] = row["Ours"] - max(row["Logistic"], row["Boosting"])
-    return row | {"Slope": calibration(outcome, risk).slope, "O/E": outcome.sum() / risk.sum()}
-
-
-def rival_row(ours, risk):
-    shared = ours.join(risk.rename("rival"), how="inner")
-    test = paired_auc(shared["outcome"], shared["risk"], shared["rival"])
-    return {
-        "People": len(shared),
-        "Events": int(shared["outcome"].sum()),
-        "Rival": test.other_auc,
-        "Ours": test.auc,
-        "Difference (95% interval)": f"{test.difference:.3f} ({test.low:.3f} to {test.high:.3f})",
-    }
-
-
-def print_table(title, rows):
-    columns = list(next(iter(rows.values())))
-    print(f"### {title}\n\n| Model | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 1)}")
-    for name, row in rows.items():
-        cells = [f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row.values()]
-        print(f"| {name} | {' | '.join(cells)} |")
-    if "Gain" in columns:
-        print(f"\nMean gain: {np.mean([row['Gain'] for row in rows.values()]):.4f}.")
-    print(flush=True)
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("tables", type=Path)
-    parser.add_argument("--as-of", type=date.fromisoformat)
-    parser.add_argument("--reference", type=Path, help="AUCs of baselines measured on these tables")
-    options = parser.parse_args()
-    reference = {}
-    if options.reference:
-        reference = pd.read_csv(options.reference, index_col="outcome").to_dict("index")
-
-    papers = [each for _, rivals in OWN.values() for each in rivals]
-    own_rows, rival_rows, predictions = {}, {}, {}
-    baselines = {}
-    for each, fitted in fitted_on(options.tables, options.as_of, [*OWN, *papers]):
-        predictions[each] = ours = fitted.validation.predictions[["outcome", "risk"]]
-        if each in OWN:
-            own_rows[f"`{each}`"] = own_row(fitted, reference.get(OWN[each][0]))
-            # Tested on a later period, ours would face baselines that had seen that period.
-            risks = baseline_risks(fitted) if fitted.validation.earlier is None else {}
-            baselines[each] = {name: pd.Series(risk, ours.index) for name, risk in risks.items()}
-    print_table("With every table", own_rows)
-    without = fitted_on(options.tables, options.as_of, OWN, without="prescriptions")
-    print_table(
-        "Without prescriptions",
-        {f"`{each}`": own_row(fitted, reference.get(OWN[each][0])) for each, fitted in without},
+    test = paired_auc(outcome, risk, rival)
+    print(
+        f"{name} | {len(risk):,} | {outcome.sum():,.0f} | {test.auc:.4f} | {test.other_auc:.4f} | "
+        f"{test.difference:.3f} ({test.low:.3f} to {test.high:.3f}) | "
+        f"{calibration(outcome, risk).slope:.3f} | {outcome.sum() / risk.sum():.2f}",
+        flush=True,
     )
-    for each, rivals in baselines.items():
-        recipes = {f"`{paper}`": predictions[paper]["risk"] for paper in OWN[each][1] if paper in predictions}
-        for name, risk in (recipes | rivals).items():
-            rival_rows[f"`{each}` against {name}"] = rival_row(predictions[each], risk)
-    print_table("Against each rival, on the people that both score", rival_rows)
+
+
+def own_models(tables, as_of, ids, rivals=()):
+    """Each of our models against LightGBM, then against its rivals; and their calibration at the very top."""
+    predictions, tops = {}, []
+    for fitted in fitted_on(tables, as_of, [*ids, *(paper for each in rivals for paper in RIVALS[each])]):
+        predictions[name := fitted.plan.recipe.id] = ours = fitted.validation.predictions
+        if name in ids:
+            print_row(f"{name} against LightGBM", ours, lightgbm_risks(fitted))
+            tops.append(ours[ours["risk"] >= ours["risk"].quantile(0.99)])
+    for name in rivals:
+        for paper in RIVALS[name]:
+            both = predictions[name].join(predictions[paper]["risk"].rename("rival"), how="inner")
+            print_row(f"{name} against {paper}", both, both["rival"])
+    top = pd.concat(tops)
+    print(f"In the top 1%, pooled: {top['outcome'].sum():.0f} observed, {top['risk'].sum():.1f} expected")
+
+
+def meps(data):
+    own_models(data / "meps-2017-2018", date(2018, 12, 31), [*RIVALS, "readmission-30"], RIVALS)
+
+
+def mayo(data):
+    for year in (2013, 2014, 2015):
+        own_models(data / "mayo-nafld", date(year, 12, 31), ["mortality"])
+
+
+def diabetes(data):
+    """`score-table` on the file as it is. LightGBM takes its text and its numbered codes as categories."""
+    path = data / "diabetes-130" / "stays.csv.gz"
+    trained = train_table("table", read_input_table(path, "outcome"))
+    stays = pd.read_csv(path, low_memory=False)
+    assert np.array_equal(stays["outcome"], trained.predictions["outcome"])
+    outcome = stays.pop("outcome").to_numpy()
+    del stays["patient_id"]
+    stays = stays.astype({name: "category" for name in stays if name.endswith("_id")})
+    patient = pd.factorize(trained.predictions["patient_id"], sort=True)[0]
+    rival = boosting_peer.in_folds(stays, outcome, stratified_folds(outcome > 0, groups=patient))
+    print_row("score-table against LightGBM", trained.predictions, rival)
+
+
+def demo(_):
+    own = [name for name, recipe in load_recipes().items() if recipe.learner.own]
+    own_models(populations.tables(50_000), populations.END, own)
 
 
 if __name__ == "__main__":
-    main()
+    for measure in (meps, mayo, diabetes, demo):
+        if measure.__name__ in sys.argv[2:] or not sys.argv[2:]:
+            print(f"\n{measure.__name__}\n{COLUMNS}")
+            measure(Path(sys.argv[1]))

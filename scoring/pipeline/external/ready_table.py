@@ -24,7 +24,7 @@ def publish_table(
             known = known_for(file, draft.built_on)
             table = matched(read_input_table(file, outcome, known), file, workspace, known)
         with step("Fitting and validating"):
-            recipe, model, predictions, development, _ = train_table(model_id, table)
+            recipe, model, predictions, development, _, table = train_table(model_id, table)
             entry = add_fitted(draft, recipe, model, development, "table", as_of)
             entry = entry.updated(title=title or model_id, outcome_key=None, horizon_months=None)
             tested = table.loc[predictions.index].assign(**dict(predictions.items()))

@@ -150,6 +150,8 @@ def publish_external(draft: Draft, model_id: str, file: Path, known: Known) -> R
 def _wording(name: str, values: pd.Series) -> InputInfo:
     words = " ".join("ED" if word == "ed" else "GP" if word == "gp" else word for word in name.split("_"))
     kind = "amount" if pd.api.types.is_numeric_dtype(values) else "category"
+    if values.dtype == bool:
+        return InputInfo(label=name, kind="flag", phrase=name, family="condition")
     family = ETHNIC_FAMILY if kind == "category" and holds_ethnic_groups(values) else ""
     return InputInfo(label=words[:1].upper() + words[1:], kind=kind, family=family)
 

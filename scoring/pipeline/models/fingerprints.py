@@ -22,7 +22,8 @@ def recipe_hash(recipe: Recipe) -> str:
 
 def model_hash(model: Model) -> str:
     left_out: dict[str, Any] = dict.fromkeys(NOT_READ_IN_SCORING, True)
-    left_out |= {"own": NOT_READ_IN_SCORING, "bounds": {"__all__": {"model": NOT_READ_IN_SCORING}}}
+    left_out["additive"] = NOT_READ_IN_SCORING
+    left_out = left_out | {"own": left_out, "bounds": {"__all__": {"model": left_out}}}
     return _hashed(model.model_dump(mode="json", exclude_defaults=True, exclude=left_out))
 
 

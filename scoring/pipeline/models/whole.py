@@ -6,7 +6,7 @@ from scoring.features.discharges import just_discharged
 from scoring.features.site import HISTORY_MONTHS
 from scoring.features.source import FeatureSource
 from scoring.fitting.cohort import Cohort
-from scoring.fitting.develop import COUNTS_DISCHARGES
+from scoring.fitting.description import COUNTS_DISCHARGES
 from scoring.fitting.held_out import predict_cohort, with_outcomes
 from scoring.fitting.history import coded_months
 from scoring.fitting.outcomes import leavers_rule, outcome_by, target_of

@@ -42,11 +42,11 @@ def mean_auc(targets, risks):
 )
 def test_selection_tuning_and_stacking_do_not_leak(source, learner):
     plan, cohort, targets = shuffled(learner, source)
-    risks = [cross_validate(plan, cohort, [target])[0].risks for target in targets]
+    risks = [cross_validate(plan, [cohort], [target])[0].risks for target in targets]
     assert mean_auc(targets, risks) == pytest.approx(0.5, abs=0.03)
 
 
 def test_the_check_would_catch_risks_made_with_the_patients_own_outcome(source):
     plan, cohort, targets = shuffled("three_stage", source)
-    (models,) = fit_cohorts(plan, [(cohort, targets)])
+    (models,) = fit_cohorts(plan, [([cohort], targets)])
     assert mean_auc(targets, predict_cohort(models, cohort)) > 0.53

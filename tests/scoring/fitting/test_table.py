@@ -25,7 +25,7 @@ def table(random):
 
 def test_rows_with_no_outcome_yet_are_neither_fitted_on_nor_tested(table):
     table.loc[:299, "outcome"] = pd.NA
-    _, model, predictions, development, kinds = train_table("mine", table)
+    _, model, predictions, development, kinds, _ = train_table("mine", table)
     assert predictions.index.tolist() == list(range(300, PEOPLE))
     assert model.patients == development.people == 1200
     assert kinds == {"age": "count", "visits": "count"}

@@ -1,0 +1,92 @@
+"""The questions that boosted trees may ask of each input, and the training rows' answers."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from scoring.models.column import categories, numbers
+from scoring.models.spec import Input
+from scoring.models.trees import Question, answers
+
+# Fewer than this on one side teach a tree nothing, and a cut or a level could then point to a patient.
+FEWEST_ON_A_SIDE = 20
+MOST_CUTS = 32
+MOST_LEVELS = 250
+# Levels rarer than this are left to the additive model, which shrinks them.
+RAREST_LEVEL = 0.001
+
+
+class Ladder(NamedTuple):
+    """Questions in rising order, such that a yes to one is a yes to all before it."""
+
+    questions: list[Question]
+    # For each training row, the number of yeses.
+    rungs: np.ndarray
+    # 1 if a yes may only raise the risk, -1 if it may only lower it, and otherwise 0.
+    sign: int
+
+
+def ladders(entry: Input, frame: pd.DataFrame, kind: str, weights: np.ndarray) -> list[Ladder]:
+    """A number's cuts make one ladder. Each level of a category, and being missing, is one of its own."""
+    series = frame[entry.name]
+    missing = series.isna().to_numpy()
+    if missing.all():
+        return []
+    if entry.form == "category" or (entry.form is None and kind == "category"):
+        groups = [([question], 0) for question in _levels(entry, series)]
+    else:
+        groups = [(_cuts(entry, numbers(series)[~missing].astype(float)), entry.sign)]
+    if entry.missing in ("average", "own") and entry.sign >= 0:
+        # As in the additive model, a missing value may raise the risk, but by default never lowers it.
+        groups.append(([Question(input=entry.name, if_missing=True)], int(entry.missing != "own")))
+    # A value that will take the average effect is trained as a known one drawn at random.
+    known = np.flatnonzero(~missing)
+    drawn = np.random.default_rng(0).choice(known, missing.sum(), p=weights[known] / weights[known].sum())
+    all_given = iter(answers([question for questions, _ in groups for question in questions], frame))
+    found = []
+    for questions, sign in groups:
+        kept, rungs = [], np.zeros(len(frame), np.uint8)
+        for question, given in zip(questions, all_given, strict=False):
+            if question.if_missing is None:
+                given[missing] = given[drawn]
+            if FEWEST_ON_A_SIDE <= np.count_nonzero(given) <= len(given) - FEWEST_ON_A_SIDE:
+                question.share = round(float(weights @ given / weights.sum()), 6)
+                kept.append(question)
+                rungs += given
+        if kept:
+            found.append(Ladder(kept, rungs, sign))
+    return found
+
+
+def _levels(entry: Input, series: pd.Series) -> list[Question]:
+    codes, labels = categories(series)
+    counts = pd.Series(np.bincount(codes + 1, minlength=len(labels) + 1)[1:], labels).sort_index()
+    common = counts[counts >= RAREST_LEVEL * len(series)].nlargest(MOST_LEVELS)
+    if_missing = False if entry.missing == "own" else None
+    return [Question(input=entry.name, level=level, if_missing=if_missing) for level in common.index]
+
+
+def _cuts(entry: Input, known: np.ndarray) -> list[Question]:
+    """Cuts at quantiles of the values above the lowest, rounded so that none is one patient's own value."""
+    above = np.sort(known[known > known.min()])
+    spread = above[np.arange(MOST_CUTS) * len(above) // MOST_CUTS] if len(above) else above
+    # The few with the most are of most interest, so the top gets cuts of its own.
+    top = above[::-1][[rank for rank in (50, 150, 400) if rank < len(above)]]
+    cuts = sorted({float(f"{cut:.4g}") for cut in [*spread, *top]})
+    stand_in = _stand_in(entry, known)
+    if stand_in == np.inf:
+        cuts.append(float(np.floor(known.max()) + 1))
+    return [
+        Question(input=entry.name, at_least=cut, if_missing=None if stand_in is None else stand_in >= cut)
+        for cut in cuts
+    ]
+
+
+def _stand_in(entry: Input, known: np.ndarray) -> float | None:
+    """The number that a missing value is read as, if any. In "days since", missing means never."""
+    if entry.sign < 0 or entry.missing == "highest":
+        return np.inf
+    if entry.missing in ("mean", "own"):
+        return float(known.mean())
+    return None if entry.missing == "average" else float(entry.missing)
