@@ -27,7 +27,9 @@ def test_daily_runs_and_pruning_give_the_monthly_runs_list(small_tables, workspa
     assert set(monthly.patient_id[monthly.arrival == "new"]) == set(monthly.patient_id) - before != set()
     assert (monthly.change == "rising").any()
 
-    score(small_tables, daily, "2025-01-30")
+    # Pruning spares the date before the live one, so it takes two more for December's run to go.
+    for day in ("2025-01-29", "2025-01-30"):
+        score(small_tables, daily, day)
     assert prune(daily, keep=1)
     pd.testing.assert_frame_equal(score(small_tables, daily, "2025-01-31"), monthly)
 
