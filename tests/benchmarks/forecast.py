@@ -34,11 +34,14 @@ def on_the_demo(folder, seed):
     tables, workspace = folder / "tables", folder / "workspace"
     simulate(tables, DEMO_PEOPLE, end=date(2025, 12, 31), seed=seed)
     riskboard.score(tables, as_of="2024-12-31", model=MODEL, workspace=workspace)
-    people = riskboard.patient_list(MODEL, cutoff="all", workspace=workspace).assign(all="all")
+    run = require_live_run(workspace)
+    # A list would leave out those who died during the year, who are in the forecast.
+    people = run.table(MODEL, "scores")[["patient_id"]].merge(run.table(None, "patients"))
+    people = people.assign(all="all", network=people["practice"].map(run.manifest.practice_networks))
     people["admitted"] = people["patient_id"].isin(
         admitted(pd.read_parquet(tables / "encounters.parquet"), 2025)
     )
-    results = Results(require_live_run(workspace), MODEL, Disclosure(exact=False))
+    results = Results(run, MODEL, Disclosure(exact=False))
     for by in ("all", "region", "network", "practice"):
         table, _ = forecast(results, by)
         yield table.assign(by=by, admitted=table["group"].map(people.groupby(by)["admitted"].sum()))
