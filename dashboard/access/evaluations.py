@@ -33,7 +33,7 @@ class Shown:
     balance: pd.DataFrame
     # label, quarter, and each group's rate: enrolled and controls.
     trend: pd.DataFrame
-    # label, enrolled, controls, rate_ratio, low, high, finding.
+    # label, enrolled, controls, rate_ratio, low, high, enrolled_needed (if too few to tell), finding.
     effects: pd.DataFrame
     # The label of the outcome that the conclusion is about.
     headline: str
@@ -130,6 +130,7 @@ def _balance(row: Balance, evaluation: Evaluation) -> tuple[str, bool, float, fl
 def _effect(effect: Effect) -> dict[str, object]:
     figures = {"enrolled": _rate(effect.enrolled), "controls": _rate(effect.controls)}
     figures |= effect.model_dump(include={"rate_ratio", "low", "high"})
+    figures["enrolled_needed"] = (effect.finding == "too_few" and effect.enrolled_needed) or nan
     if effect.rate_ratio is None or _is_hidden(effect):
         figures = dict.fromkeys(figures, nan)
     finding = HIDDEN if _is_hidden(effect) else words.FINDINGS[effect.finding]

@@ -11,8 +11,7 @@ from dashboard.charts.exhibit import HIDDEN, RULE_NOTE, Exhibit, Headline, colum
 from scoring.runs.evaluations import MOST_DIFFERENCE
 
 MOST_DIFFERENCES = 6
-# All three charts must fit on one sheet.
-CHART_HEIGHT = 200
+CHART_HEIGHT = 230
 GROUPS = {"enrolled": "Enrolled", "controls": "Controls"}
 RATE = "Per 100 people a year"
 TOO_FEW_TO_SHOW = "There are too few people to show this."
@@ -92,10 +91,10 @@ def trend(shown: Shown) -> Exhibit:
         for number, (group, name) in enumerate(GROUPS.items())
     ]
     x, y = plots.axis("Months from enrolment", dtick=3), plots.axis(RATE, ",.0f", rangemode="tozero")
-    reading = f"{shown.headline}: the two lines should run together up to enrolment."
+    reading = f"{shown.headline} per 100 people a year should run together up to enrolment."
     if len(earlier := rates[main["quarter"] < 0].dropna()):
         enrolled, controls = earlier.mean()
-        reading += f" They averaged {enrolled:,.0f} (enrolled) and {controls:,.0f} per 100 people a year."
+        reading += f" Until then, the enrolled averaged {enrolled:,.0f} and the controls {controls:,.0f}."
     if _controls_fell(main):
         reading += " The controls' rate then fell by itself, so only a gap between the groups counts."
     return Exhibit(title, reading, table, plots.figure(lines, x, y, CHART_HEIGHT, shapes=[plots.upright(0)]))
@@ -116,12 +115,15 @@ def effects(shown: Shown) -> Exhibit:
         "Outcome": list(rows["label"]),
         **{f"{heading}, per 100 a year": column(rows[group], ",.1f") for group, heading in GROUPS.items()},
         "Rate ratio (95% interval)": intervals(rows["rate_ratio"], rows["low"], rows["high"], ".2f"),
-        "Finding": list(rows["finding"]),
+        "Finding": list(map(_finding, rows["finding"], rows["enrolled_needed"])),
     }
     chart = None
     if rows["rate_ratio"].notna().any():
         x = plots.axis("Rate ratio: under 1 means fewer among the enrolled", ".2f")
         estimates = rows["rate_ratio"], rows["low"], rows["high"]
         chart = plots.forest(list(rows["label"]), estimates, x, 1, list(rows["finding"]))
-        chart["layout"]["height"] = CHART_HEIGHT - 30
     return Exhibit("3. Did it help?", f"{shown.conclusion} {shown.deaths_check}", table, chart)
+
+
+def _finding(finding: str, needed: float) -> str:
+    return finding if np.isnan(needed) else f"{finding}: about {needed:,.0f} people are needed"

@@ -28,8 +28,8 @@ def _evaluation(viewer: Viewer, asked: Mapping[str, Any]) -> Export:
     tables = {name: table for name, table in tables.items() if table}
     if asked["paper"]:
         how = Exhibit("How to read this", "\n".join(charts.notes(shown)))
-        # The long tables go last, so that the answer is on the first sheet.
-        front = [replace(each, table={}) for each in (balance, trend)]
+        # The details go last, so that the answer is on the first sheet.
+        front = [replace(balance, table={}, figure=None), replace(trend, table={})]
         behind = [Exhibit(name, "", table) for name, table in tables.items()]
         return Export(title, pd.DataFrame(), notes=[" ".join(who)], exhibits=[*front, effects, how, *behind])
     return Export(

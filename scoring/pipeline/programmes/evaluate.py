@@ -1,7 +1,7 @@
 """`riskboard evaluate`: tables and enrolments to an evaluation, which is published only on request."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -19,11 +19,13 @@ from scoring.pipeline.programmes.known import earlier_risks, identities, review_
 from scoring.pipeline.programmes.stored import checked_name, publish_evaluations, whole_live_run
 from scoring.progress import say, step
 from scoring.reading.enrolments import in_the_records_form, read_enrolments
+from scoring.reading.parsed_copies import keeping_copies
 from scoring.records.accounting import left_out
 from scoring.runs.evaluations import Evaluation, evaluations_of
 from scoring.runs.publish import writing
 from scoring.runs.recovery import run_to_score_after
 from scoring.runs.run import Run, require_runs
+from scoring.runs.run_files import PARSED_COPIES
 
 
 def evaluate_tables(
@@ -36,9 +38,13 @@ def evaluate_tables(
         programme = review_programme(workspace, enrolled)
     name = None if publish_as is None else checked_name(publish_as)
     with _live_run(workspace, to_publish=bool(name)) as (live, scratch):
-        with step("Reading the tables"):
-            records, merged = read_extract(tables, workspace, live, scratch, as_of)
-        for sentence in [*left_out(records.quality), *later_rows(records)]:
+        parsed = keeping_copies(workspace / PARSED_COPIES) if live else nullcontext()
+        with step("Reading the tables"), parsed as copies:
+            records, merged = read_extract(tables, workspace, live, scratch, as_of, copies)
+        # The file of enrolments may lie among the tables.
+        unread = [each for each in records.quality.unread_files if tables / each != enrolled]
+        quality = records.quality.model_copy(update={"unread_files": unread})
+        for sentence in [*left_out(quality), *later_rows(records)]:
             say(sentence)
         if name and live and live.manifest.simulated != records.settings.simulated:
             raise InputError(
@@ -60,7 +66,7 @@ def evaluate_tables(
 
 @contextmanager
 def _live_run(workspace: Path, to_publish: bool) -> Iterator[tuple[Run | None, Path]]:
-    """The live run, if any, and a scratch folder. Only publishing needs a workspace, or changes one."""
+    """The live run, if any, and a scratch folder. Only publishing needs a workspace, or locks one."""
     if to_publish:
         require_runs(workspace)
         with writing(workspace) as scratch:

@@ -108,6 +108,11 @@ def test_a_handful_of_people_show_only_how_many_are_needed():
     assert "Age" not in said
 
 
+def test_each_outcome_with_too_few_says_how_many_are_needed():
+    _, _, effects = charts.exhibits(shown(admissions(finding="too_few", high=1.2)))
+    assert effects.table["Finding"] == ["too few to tell: about 640 people are needed", "not in the records"]
+
+
 def test_poor_balance_is_said_first_and_no_estimate_follows():
     effect = Effect(outcome="emergency_admissions", label="Emergency admissions", finding="poor_balance")
     balance, _, effects = charts.exhibits(shown(effect, balance=[AGE.updated(difference=0.3)]))

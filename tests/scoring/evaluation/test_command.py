@@ -1,6 +1,7 @@
 """`riskboard evaluate` with no workspace, and the file of enrolments."""
 
 import re
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -43,14 +44,18 @@ def evaluate(folder, tmp_path):
     return call
 
 
-def test_it_needs_no_workspace_and_shows_balance_before_the_result(evaluate, enrolments, folder, tmp_path):
+def test_it_needs_no_workspace_and_shows_balance_before_the_result(
+    evaluate, enrolments, folder, tmp_path, capsys
+):
     result = evaluate(enrolments.to_csv(index=False))
     assert list(result.table)[:6] == ["outcome", "enrolled", "controls", "rate_ratio", "low", "high"]
     assert list(result.table.outcome) == ["emergency_admissions", "ed_visits", "bed_days", "deaths"]
     order = ["No risk score predates", "Balance on", "Earlier trends", result.table.conclusion[0]]
     assert sorted(order, key=result.err.index) == order
     assert not (tmp_path / "none").exists()
-    from_library = riskboard.evaluate(folder, tmp_path / "enrolled.csv", workspace=tmp_path / "none")
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    from_library = riskboard.evaluate(tmp_path, tmp_path / "enrolled.csv", workspace=tmp_path / "none")
+    assert "is not read" not in capsys.readouterr().err
     pd.testing.assert_frame_equal(from_library[list(result.table)[:9]], result.table.iloc[:, :9])
 
 
