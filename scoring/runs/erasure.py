@@ -4,8 +4,6 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from scoring.background import in_parallel
@@ -13,7 +11,7 @@ from scoring.progress import say
 from scoring.runs.checksums import Checksum, fault_in, read_checksums
 from scoring.runs.durable_files import carry_over, move_into_place, new_file_in, replacing, save_checksums
 from scoring.runs.nightly_record import remove_log_naming
-from scoring.runs.parquet_files import appending
+from scoring.runs.row_removal import copy_without
 from scoring.runs.run import cursor, parquet, run_folders
 from scoring.runs.run_files import PARSED_COPIES
 from scoring.sql import is_among
@@ -98,9 +96,7 @@ def _erase_from_runs(workspace: Path, patient_ids: list[str], scratch: Path) -> 
     def rewrite(files: list[RunFile]) -> tuple[int, Path, list[RunFile]]:
         folder, name = files[0]
         rewritten = new_file_in(scratch)
-        if rows := _rows_in(folder / name, patient_ids):
-            _copy_without(folder / name, rewritten, patient_ids)
-        return rows, rewritten, files
+        return copy_without(folder / name, rewritten, patient_ids), rewritten, files
 
     erased = 0
     for rows, rewritten, files in in_parallel(rewrite, links.values()):
@@ -145,11 +141,3 @@ def _drop_old_checksums(folder: Path, scratch: Path) -> None:
     if (checksums := read_checksums(folder)) and any(len(each) > 1 for each in checksums.files.values()):
         latest = {name: each[-1:] for name, each in checksums.files.items()}
         save_checksums(folder, checksums.model_copy(update={"files": latest}), scratch)
-
-
-def _copy_without(source: Path, target: Path, patient_ids: list[str]) -> None:
-    with pq.ParquetFile(source) as reader, appending(target, reader.metadata.row_group(0).num_rows) as append:
-        for group in range(reader.num_row_groups):
-            rows = reader.read_row_group(group)
-            others = pc.invert(pc.is_in(rows["patient_id"], pa.array(patient_ids)))
-            append(rows if pc.all(others).as_py() else rows.filter(others))
