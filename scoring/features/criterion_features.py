@@ -123,6 +123,9 @@ class CriteriaCompiler:
             if any(feature.needs - self._provides for feature in list(self._inputs(leaf))):
                 return UNKNOWN
             return logic.input_sql(leaf, self._operand)
+        if self.needs(leaf) - self._provides and self.rows(leaf).feeds.isdisjoint(self._records.provides):
+            # With no rows of its feeds at all, the answer is the same for everyone.
+            return UNKNOWN
         if isinstance(leaf, Result):
             return self._result(leaf)
         count = self._count_of_pairs(leaf) if leaf.nearby else self._count(leaf)

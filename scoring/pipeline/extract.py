@@ -15,6 +15,7 @@ from scoring.reading.settings import read_settings
 from scoring.records.load import load_records
 from scoring.records.records import Records
 from scoring.runs.run import Run
+from scoring.runs.run_files import PARSED_COPIES
 from scoring.sql import connect
 from scoring.state.marks import overrides
 
@@ -27,6 +28,8 @@ def read_extract(
     as_of: date | None,
     copies: ParsedCopies | None = None,
 ) -> tuple[Records, Merged]:
+    """Only `score` gives `copies` that may be written to. Other commands use those that it has left."""
+    copies = copies or ParsedCopies(workspace / PARSED_COPIES, read_only=True)
     known = known_to(live)
     settings = read_settings(tables)
     known = replace(known, id_rules=known.id_rules | settings.ids)

@@ -42,6 +42,7 @@ class Copy:
     key: bytes
     original: Path
     state_when_hashed: tuple[int, ...]
+    read_only: bool
 
     def pieces(self) -> range:
         if not (count := len(list(self.folder.glob("*")))):
@@ -63,6 +64,8 @@ class Copy:
             sealed = AESGCM(self.key).encrypt(nonce, content(piece), _place(piece, of))
             (self.folder / str(piece)).write_bytes(nonce + sealed)
 
+        if self.read_only:
+            return
         shutil.rmtree(self.folder, ignore_errors=True)
         try:
             self.folder.parent.mkdir(mode=0o700, exist_ok=True)
@@ -76,8 +79,9 @@ class Copy:
 
 
 class ParsedCopies:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, *, read_only: bool = False) -> None:
+        """A command that does not hold the workspace's write lock may only read them."""
+        self._folder, self._read_only = folder, read_only
         self._wanted: set[Path] = set()
 
     def of(self, original: Path, instructions: str) -> Copy | None:
@@ -90,7 +94,7 @@ class ParsedCopies:
             key = hashlib.file_digest(stream, lambda: hmac.new(context, digestmod="sha256")).digest()
         folder = self._folder / hashlib.sha256(key).hexdigest()
         self._wanted.add(folder)
-        return Copy(folder, key, original, state)
+        return Copy(folder, key, original, state, self._read_only)
 
     def prune(self) -> None:
         """Deletes every copy that was not asked for, so that only those of one extract are ever kept."""

@@ -79,14 +79,18 @@ def _in_order(patients: pa.Table) -> pa.Table:
 
 def _write_shortlists(draft: Draft, patients: pa.Table) -> None:
     """Each model's rows that have reasons, with their patients' details, highest risk first."""
-    has_reasons = pc.field("reasons").is_valid()
+    models = draft.manifest.models
 
     def shortlisted(model_id: str, columns: list[str] | None = None) -> pa.Table:
-        path = draft.file("scores.parquet", model_id)
-        return pq.read_table(path, columns=columns, filters=has_reasons, partitioning=None).combine_chunks()
+        with pq.ParquetFile(draft.file("scores.parquet", model_id)) as scores:
+            groups = (scores.read_row_group(each, columns) for each in range(scores.num_row_groups))
+            listed = [rows.filter(rows["reasons"].is_valid()) for rows in groups]
+            return pa.concat_tables(listed or [scores.read(columns)]).combine_chunks()
 
     # The shortlists overlap, so their patients' details are picked out just once.
-    ids = pa.concat_tables(shortlisted(model_id, ["patient_id"]) for model_id in draft.manifest.models)
+    ids = pa.concat_tables(
+        in_parallel(lambda model_id: shortlisted(model_id, ["patient_id", "reasons"]).select([0]), models)
+    )
     listed = patients.filter(pc.is_in(patients["patient_id"], ids["patient_id"])).combine_chunks()
 
     def write(model_id: str) -> None:
@@ -96,7 +100,7 @@ def _write_shortlists(draft: Draft, patients: pa.Table) -> None:
         )
         write_table(beside(scores, details), draft.file("shortlist.parquet", model_id))
 
-    list(in_parallel(write, draft.manifest.models))
+    list(in_parallel(write, models))
 
 
 def _with_external(connection: duckdb.DuckDBPyConnection, draft: Draft, known: pa.Table | None) -> pa.Table:

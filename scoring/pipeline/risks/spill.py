@@ -27,7 +27,8 @@ class Spill:
         """Returns the rows held under this key, and deletes their files."""
         tables = []
         for path in self._pieces.pop(key):
-            tables.append(pa.ipc.open_stream(path.read_bytes()).read_all())
+            with pa.memory_map(str(path)) as mapped:
+                tables.append(pa.ipc.open_stream(mapped).read_all())
             path.unlink()
         return pa.concat_tables(tables)
 

@@ -111,9 +111,12 @@ def published_history(
     entry, latest = compared.entry(model_id), runs[0]
     carried = ["earlier_risk", "earlier_ahead"]
     then = _stored(compared, model_id, patient_ids, ["risk", "ahead", "trend", *carried])
+    trends = np.full((len(patient_ids), len(entry.trend_dates)), np.nan, np.float32)
+    scored_then = then["trend"].is_valid().to_numpy()
+    trends[scored_then] = pc.list_flatten(then["trend"]).to_numpy().reshape(-1, trends.shape[1])
     points = [
-        Point(day, pc.list_element(then["trend"], position).to_numpy(), day in entry.back_filled)
-        for position, day in enumerate(entry.trend_dates)
+        Point(day, risk, day in entry.back_filled)
+        for day, risk in zip(entry.trend_dates, trends.T, strict=True)
     ]
     # The latest run's `earlier_` columns already cover the runs before its own comparison, so skip those.
     gathered_to, earlier = latest.entry(model_id).previous_list_date, Standing.unscored(len(patient_ids))
@@ -122,7 +125,8 @@ def published_history(
         earlier = _standing(stored, "earlier_")
     for run in runs:
         if (gathered_to or date.min) <= run.entry(model_id).as_of < entry.as_of:
-            earlier = earlier.or_higher(_standing(_stored(run, model_id, patient_ids, ["risk", "ahead"])))
+            stored = then if run == compared else _stored(run, model_id, patient_ids, ["risk", "ahead"])
+            earlier = earlier.or_higher(_standing(stored))
     return RiskHistory(points[-EARLIER_POINTS:], _standing(then), entry.as_of, compared, earlier)
 
 

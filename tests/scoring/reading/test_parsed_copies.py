@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from scoring.reading import parsed_copies, reuse, staging
-from scoring.reading.parsed_copies import keeping_copies
+from scoring.reading.parsed_copies import ParsedCopies, keeping_copies
 from scoring.records.load import load_records
 from scoring.runs.run import live_run
 from tests.commands import contents, run
@@ -70,6 +70,18 @@ def test_an_unchanged_file_is_not_parsed_again_and_gives_the_same(tables, restor
     assert restored == [False, True]
     assert len(first[0]) == 60
     assert "encounters.csv,63,start,not a date" in first[2]
+
+
+def test_a_command_without_the_write_lock_uses_copies_but_changes_none(tables, restored):
+    def read_only():
+        copies = ParsedCopies(tables.parent / "kept", read_only=True)
+        load_records(tables, Path(mkdtemp(dir=tables.parent)), date(2024, 12, 31), copies=copies)
+
+    read_only()
+    assert not pieces(tables)
+    read(tables)
+    read_only()
+    assert restored == [False, False, True]
 
 
 def test_an_edit_that_keeps_the_size_and_time_is_seen(tables):
