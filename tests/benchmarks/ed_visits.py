@@ -1,4 +1,7 @@
-"""Three years of a state's ED registrations as CSV, in the proportions of the Indiana study."""
+"""Three years of a state's ED registrations as CSV, in the proportions of the Indiana study.
+
+The month that follows them is a file of its own, for a repeat run.
+"""
 
 import numpy as np
 import pandas as pd
@@ -20,10 +23,14 @@ COMPLAINTS = [
     ),
 ]
 DETAILS = ["", "", "", " x2 days", " since last night", ", no fever", " - worse today", " per family"]
+DAYS, LATER_DAYS = 1096, 31
+NEXT_MONTH = "encounters-2011-01.csv"
 
 
-def write_ed_visits(folder, visits=7_400_000):
-    random, people = np.random.default_rng(14), int(visits / 2.1)
+def write_ed_visits(folder, in_three_years=7_400_000):
+    random, people = np.random.default_rng(14), int(in_three_years / 2.1)
+    days = DAYS + LATER_DAYS
+    visits = in_three_years * days // DAYS
     age, female = random.integers(0, 90, people), random.random(people) < 0.53
     need = (
         random.lognormal(0, 0.95, people) * np.where((age >= 25) & (age < 45), 1.3, 1) * (1 + 0.15 * female)
@@ -36,8 +43,8 @@ def write_ed_visits(folder, visits=7_400_000):
     ]
     chance = 1 / random.permutation(np.arange(1.0, len(texts) + 1))
     # One visit a day at most, so that both sides count the same visits.
-    day = random.integers(0, 1096, visits)
-    rows = np.flatnonzero(~pd.Index(person * 1096 + day).duplicated())
+    day = random.integers(0, days, visits)
+    rows = np.flatnonzero(~pd.Index(person * days + day).duplicated())
     rows = rows[np.argsort(day[rows], kind="stable")]
     first = np.datetime64("2008-01-01")
     table = {
@@ -52,7 +59,8 @@ def write_ed_visits(folder, visits=7_400_000):
         "postcode": pa.array([f"Z{n:03}" for n in range(900)]).take(home),
         "chief_complaint": pa.array(texts).take(random.choice(len(texts), visits, p=chance / chance.sum())),
     }
-    pyarrow.csv.write_csv(pa.table(table).take(rows), folder / "encounters.csv")
+    for name, part in {"encounters.csv": day[rows] < DAYS, NEXT_MONTH: day[rows] >= DAYS}.items():
+        pyarrow.csv.write_csv(pa.table(table).take(rows[part]), folder / name)
     grid = np.arange(900)
     places = {
         "postcode": [f"Z{n:03}" for n in grid],

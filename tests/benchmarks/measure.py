@@ -20,6 +20,7 @@ class Measured(NamedTuple):
     seconds: float
     megabytes: float
     answer: Any = None
+    processor_seconds: float | None = None
 
 
 def measure(prepare, *arguments):
@@ -44,7 +45,8 @@ def measure_module(module, *arguments):
         messages = process.stderr.read()
         _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, messages
-    return Measured(time.perf_counter() - started, usage.ru_maxrss / MAXRSS_PER_MB, messages)
+    seconds, megabytes = time.perf_counter() - started, usage.ru_maxrss / MAXRSS_PER_MB
+    return Measured(seconds, megabytes, messages, usage.ru_utime + usage.ru_stime)
 
 
 def print_steps(command):

@@ -1,8 +1,9 @@
 """The Indiana models as an analyst would run them with pandas, statsmodels and scikit-learn.
 
-It reads, builds inputs, validates in five folds overall and by hospital, fits, and writes today's scores and
-last month's. It leaves out what Riskboard also does: row checks, reasons, two more trend points, patients'
-timelines and the study's analyses.
+Its first run reads, builds inputs, validates in five folds overall and by hospital, fits, and writes today's
+scores and last month's. Its repeat run fits nothing, and takes last month's scores from their files. Both
+leave out what Riskboard also does: row checks, guards, reasons, longer trends, patients' details and
+timelines, counts by place, checksums and the study's analyses.
 """
 
 import sys
@@ -10,6 +11,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 from scipy.special import expit
 from sklearn.model_selection import StratifiedKFold
 from statsmodels.discrete.discrete_model import Logit
@@ -18,14 +21,13 @@ from scoring.codes.complaints import classify_complaints
 from tests.benchmarks.groups import FIGURES, peer_figures
 
 INDEX, AS_OF, LAST_MONTH = map(pd.Timestamp, ("2008-12-31", "2010-12-31", "2010-11-30"))
+NEXT_MONTH = pd.Timestamp("2011-01-31")
 THRESHOLDS = range(8, 17)
 
 
 def read_visits(folder):
-    kinds = dict.fromkeys(("setting", "hospital", "sex", "postcode", "chief_complaint"), "category")
-    visits = pd.read_csv(
-        folder / "encounters.csv", dtype=kinds, parse_dates=["start", "birth_date"], engine="pyarrow"
-    )
+    parts = [pyarrow.csv.read_csv(path) for path in sorted(folder.glob("encounters*.csv"))]
+    visits = pa.concat_tables(parts).to_pandas(strings_to_categorical=True, date_as_object=False)
     visits["day"] = visits.pop("start").dt.normalize()
     visits = visits.drop_duplicates(["patient_id", "hospital", "day"])
     points = np.radians(pd.read_csv(folder / "postcodes.csv", index_col="postcode"))
@@ -64,7 +66,12 @@ def fit(design, outcome, start):
     return Logit(outcome, design, check_rank=False).fit(start_params=start, disp=False, maxiter=100).params
 
 
-def main(folder, out):
+def write_scores(out, threshold, risk, previous):
+    scores = pd.DataFrame({"risk": risk}).assign(previous=previous)
+    scores.assign(percentile=scores.risk.rank(pct=True)).to_parquet(out / f"scores-{threshold}.parquet")
+
+
+def first_run(folder, out):
     visits = read_visits(folder)
     table, today, last_month = (inputs(visits, day) for day in (INDEX, AS_OF, LAST_MONTH))
     later = (
@@ -83,9 +90,19 @@ def main(folder, out):
         held_out = held_out.clip(1e-12, 1 - 1e-12)
         figures = {name: peer_figures(outcome[each], held_out[each]) for name, each in groups.items()}
         pd.DataFrame(figures, FIGURES).T.to_parquet(out / f"groups-{threshold}.parquet")
-        scores = pd.DataFrame({"risk": expit(today @ params)}).assign(previous=expit(last_month @ params))
-        scores.assign(percentile=scores.risk.rank(pct=True)).to_parquet(out / f"scores-{threshold}.parquet")
+        np.save(out / f"coefficients-{threshold}.npy", params)
+        write_scores(out, threshold, expit(today @ params), expit(last_month @ params))
+
+
+def repeat_run(folder, out):
+    today = inputs(read_visits(folder), NEXT_MONTH)
+    today.to_parquet(out / "inputs.parquet")
+    for threshold in THRESHOLDS:
+        params = np.load(out / f"coefficients-{threshold}.npy")
+        previous = pd.read_parquet(out / f"scores-{threshold}.parquet", columns=["risk"]).risk
+        write_scores(out, threshold, expit(today @ params), previous)
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    which, *folders = sys.argv[1:]
+    {"first": first_run, "repeat": repeat_run}[which](*map(Path, folders))
