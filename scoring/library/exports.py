@@ -65,6 +65,12 @@ class Source:
             raise InputError(f"This run has no care model. Name one of: {', '.join(published)}.")
         return entries
 
+    @property
+    def scored(self) -> str:
+        """Who is in an export of scores. This is far quicker than asking each model's list."""
+        files = (f"SELECT patient_id FROM {self.run.source('scores', entry.id)}" for entry in self.entries)
+        return f"FROM {self.listable} WHERE patient_id IN ({' UNION '.join(files)})"
+
 
 def export(
     what: str,
@@ -98,7 +104,7 @@ def export(
             EXPORTS[what],
         )
         queries = [with_columns(query, columns) for query in rows_from(source)]
-        shown = " UNION ALL ".join(f"SELECT patient_id FROM ({query})" for query in queries)
+        shown = source.scored if what == "scores" else " UNION ALL ".join(f"({query})" for query in queries)
         audit(workspace, "export", " ".join([what, *models]), shown)
         written = queries
         if as_fhir:

@@ -6,15 +6,18 @@ from functools import partial
 from pathlib import Path
 
 from dashboard.exports.links import FORMATS
+from scoring.dates import add_months
 from scoring.queries.patients import rows_of
 from scoring.runs.run import live_run
 from tests.benchmarks.measure import DATA, measure_module
-from tests.benchmarks.populations import tables
+from tests.benchmarks.populations import END, tables
 from tests.benchmarks.serving import LARGE, MODEL, SMALL, account, copied, served
 from tests.benchmarks.standards import in_standard, ready_made
 from tests.browser.stream import draw_as
 
 TINY, MEDIUM = 3_000, 130_000
+# For the commands that need both tables and a workspace that was scored from them.
+FEW, MANY = 6000, 50_000
 # Who exports, and from which page and address.
 EXPORTS = {
     "one practice's top 5%": ("gp", "", f"model={MODEL}&cutoff=top-5"),
@@ -29,6 +32,7 @@ def main():
     compare(exports, SMALL, LARGE)
     compare(loading_scores, SMALL, LARGE)
     compare(on_tables, SMALL, MEDIUM)
+    compare(on_tables_and_a_workspace, FEW, MANY)
     compare(converting, TINY, 10 * TINY)
 
 
@@ -50,16 +54,22 @@ def in_a_new_workspace(*arguments):
 
 def on_a_workspace(people):
     with copied(people) as workspace:
-        run = partial(command, workspace)
+        run, out = partial(command, workspace), workspace.parent
         [patient] = rows_of(f"FROM {live_run(workspace).source('shortlist', MODEL)} WHERE registered LIMIT 1")
         listing = "list", "--model", MODEL, "--cutoff"
         yield "list, top 5%", run(*listing, "top-5")
         yield "list, everyone", run(*listing, "all")
         yield "list, one practice", run(*listing, "all", "--practice", patient["practice"])
+        yield "export scores, care models: parquet", run("export", "scores", "--out", out / "all.parquet")
+        for ending in ("csv", "parquet", "ndjson"):
+            one_model = "scores", "--model", MODEL, "--out", out / f"scores.{ending}"
+            yield f"export scores, one model: {ending}", run("export", *one_model)
+        for what in ("conditions", "results", "gaps", "reviews"):
+            yield f"export {what}", run("export", what, "--out", out / f"{what}.csv")
         yield "validate, by practice", run("validate", "--model", MODEL, "--by", "practice")
-        yield "report", run("report", "--model", MODEL, "--out", workspace.parent / "card.html")
+        yield "report", run("report", "--model", MODEL, "--out", out / "card.html")
         yield "runs", run("runs")
-        yield "backup", run("backup", workspace.parent / "backup")
+        yield "backup", run("backup", out / "backup")
         yield "forget", run("forget", patient["patient_id"])
 
 
@@ -83,6 +93,19 @@ def on_tables(people):
     inputs = ready_made(people) / "inputs.csv"
     yield "check", in_a_new_workspace("check", tables(people))
     yield "score-table", in_a_new_workspace("score-table", inputs, "--outcome", "outcome", "--model", "ed")
+
+
+def on_tables_and_a_workspace(people):
+    with copied(people) as workspace:
+        enrolled, backups = workspace.parent / "enrolled.csv", workspace.parent / "backups"
+        highest = rows_of(f"FROM {live_run(workspace).source('shortlist', MODEL)} LIMIT {people // 50}")
+        start = add_months(END, -18)
+        enrolled.write_text(
+            "patient_id,date\n" + "".join(f"{row['patient_id']},{start}\n" for row in highest)
+        )
+        yield "evaluate, 2% enrolled", command(workspace, "evaluate", tables(people), "--enrolled", enrolled)
+        yield "score, with frozen models", command(workspace, "score", tables(people))
+        yield "nightly", command(workspace, "nightly", tables(people), "--backups", backups)
 
 
 def converting(people):
