@@ -24,6 +24,7 @@ from scoring.evaluation.shams import after_a_first_emergency, random_third
 from scoring.features.source import FeatureSource
 from scoring.pipeline.demo import PATIENTS
 from scoring.records.load import load_records
+from scoring.runs.run import require_live_run
 from scoring.simulation.simulate import simulate
 
 OUTCOMES = ["emergency_admissions", "ed_visits", "bed_days"]
@@ -31,9 +32,10 @@ PREVENTED = 0.2
 MODEL = "emergency-admission"
 
 
-def schemes(source, top_ids):
+def schemes(source, scores):
     """Who could be enrolled in each way, with a year of records still to come."""
     day = add_months(source.records.as_of, -12)
+    top_ids = scores.nlargest(len(scores) // 20, "risk").patient_id
     return {
         "first emergency": after_a_first_emergency(source, add_months(day, -12), day),
         "top 5%": pd.DataFrame({"patient_id": sorted(top_ids), "date": pd.Timestamp(day)}),
@@ -44,7 +46,7 @@ def meps(data, scratch):
     """Its first year is too short to fit a model on, so the top 5% are by the out-of-fold risks supplied."""
     source = FeatureSource(load_records(data / "meps-2017-2018", scratch, date(2018, 12, 31)))
     scores = pd.read_csv(data / "meps-scores.csv.gz", dtype={"patient_id": str})
-    return source, schemes(source, scores.nlargest(len(scores) // 20, "risk").patient_id)
+    return source, schemes(source, scores)
 
 
 def demo(scratch, people=PATIENTS, end=date(2026, 12, 31)):
@@ -52,9 +54,10 @@ def demo(scratch, people=PATIENTS, end=date(2026, 12, 31)):
     tables, workspace = scratch / "tables", scratch / "workspace"
     simulate(tables, people, end=end)
     riskboard.score(tables, as_of=add_months(end, -12), model=MODEL, workspace=workspace)
-    top = riskboard.patient_list(MODEL, cutoff="top-5", workspace=workspace)
+    # A list would leave out those who have since died, and so enrol only survivors.
+    scores = require_live_run(workspace).table(MODEL, "scores")
     source = FeatureSource(load_records(tables, scratch, end))
-    return source, schemes(source, top.patient_id)
+    return source, schemes(source, scores)
 
 
 @contextmanager
