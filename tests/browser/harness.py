@@ -22,6 +22,8 @@ from scoring.state.database import database
 SERVE = "import riskboard, sys; sys.argv[1:1] = 'serve --port {port} --workspace'.split(); riskboard.main()"
 DEMO = "import sys, pathlib, dashboard.web.server as s; s.serve(pathlib.Path(sys.argv[1]), {port}, demo=True)"
 SERIAL = count(1)
+# Each client would otherwise load every certificate authority again.
+TLS = httpx.create_ssl_context(trust_env=False)
 UNFINISHED = (
     "[data-testid=stSkeleton], [data-stale=true], .stBidiComponent:not(:has(.view)), .chart:empty:visible"
 )
@@ -60,7 +62,7 @@ class Server:
 
     def client(self, account=None):
         cookies = self.cookies(account) if account else None
-        return httpx.Client(base_url=self.url, cookies=cookies, trust_env=False, timeout=60)
+        return httpx.Client(base_url=self.url, cookies=cookies, verify=TLS, trust_env=False, timeout=60)
 
 
 @contextmanager
