@@ -5,6 +5,7 @@ import plotly.graph_objects as go
 import pyarrow.parquet as pq
 import pytest
 
+from dashboard.access.results import Area
 from dashboard.charts.analysis import study_analysis
 from dashboard.patient_views.timeline import timeline
 from dashboard.report import exhibits
@@ -40,7 +41,7 @@ def manager(tmp_path_factory):
 
 
 def test_the_funnel_names_the_planted_practice_and_ranks_nobody(manager):
-    funnel = exhibits.funnel(manager, "practice", "North")
+    funnel = exhibits.funnel(manager, "practice", Area("region", "North"))
     assert "is high in P3 (" in funnel.reading
     assert funnel.table["Practice"] == [HOSTILE, "P1", "P3", "P5", "P7"]
 
