@@ -83,7 +83,7 @@ def cluster(folder):
         wait_for_workers(page, 0)
         for number in range(WORKERS):
             work = folder / f"worker-{number}"
-            options = ["--cores", "1", "--memory", "2g", "--webui-port", free_port(), "--work-dir", work]
+            options = ["--cores", "1", "--memory", "4g", "--webui-port", free_port(), "--work-dir", work]
             running.enter_context(daemon("worker.Worker", work.with_suffix(".log"), *options, master))
         wait_for_workers(page, WORKERS)
         yield master

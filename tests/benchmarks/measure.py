@@ -66,6 +66,10 @@ def report(ours, peers):
             f"as fast, in {ours.megabytes / peer.megabytes:.2f} of the memory.",
             flush=True,
         )
+        if ours.processor_seconds and peer.processor_seconds:
+            print(
+                f"    Processor time: {ours.processor_seconds:.0f} s against {peer.processor_seconds:.0f} s"
+            )
 
 
 def apart(function, *arguments):
