@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Lock
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,10 +16,17 @@ from scoring.learners.questions import Ladder
 from scoring.learners.target import Target
 from scoring.models.trees import Trees
 
-MOST_TREES = 500
-# The learning rate, and how many trees in a row may bring no gain on held-out rows before growing stops.
-# Directions flatten each tree and guard against chance patterns, so steps can then be longer.
-PACE, PACE_WITH_DIRECTIONS = (0.08, 30), (0.25, 10)
+
+class Pace(NamedTuple):
+    learning_rate: float
+    # How many trees in a row may bring no gain on held-out rows before growing stops.
+    patience: int
+    most_trees: int
+
+
+PACE = Pace(learning_rate=0.08, patience=150, most_trees=1000)
+# Directions flatten each tree and guard against chance patterns, so steps can be longer.
+PACE_WITH_DIRECTIONS = Pace(learning_rate=0.25, patience=10, most_trees=500)
 # By the least number of events that each needs.
 DEPTHS = {0: 3, 1500: 4, 3000: 5, 5000: 6}
 SETTINGS = {
@@ -43,7 +50,11 @@ def depth_for(events: int) -> int:
 
 
 def grow(
-    ladders: Sequence[Ladder], target: Target, depth: int, count: int, held_out: np.ndarray | None = None
+    ladders: Sequence[Ladder],
+    target: Target,
+    depth: int,
+    count: int | None = None,
+    held_out: np.ndarray | None = None,
 ) -> Trees:
     """Up to `count` trees. Rows that are `held_out` are not learnt from, and say when to stop."""
     # It is slow to import, and a run with frozen models fits nothing.
@@ -55,11 +66,11 @@ def grow(
         return Pool(rungs[:, rows].T.copy("F"), target.happened[rows].astype(int), weight=weights[rows])
 
     signs = [ladder.sign for ladder in ladders]
-    rate, patience = PACE_WITH_DIRECTIONS if any(signs) else PACE
+    pace = PACE_WITH_DIRECTIONS if any(signs) else PACE
     learner = CatBoostClassifier(
-        iterations=count,
+        iterations=min(count or pace.most_trees, pace.most_trees),
         depth=depth,
-        learning_rate=rate,
+        learning_rate=pace.learning_rate,
         monotone_constraints=signs if any(signs) else None,
         **SETTINGS,
     )
@@ -67,7 +78,7 @@ def grow(
         if held_out is None:
             learner.fit(pool(np.ones(len(weights), bool)))
         else:
-            learner.fit(pool(~held_out), eval_set=pool(held_out), early_stopping_rounds=patience)
+            learner.fit(pool(~held_out), eval_set=pool(held_out), early_stopping_rounds=pace.patience)
         learner.save_model(str(path := Path(folder, "trees.json")), format="json")
         return _as_data(json.loads(path.read_bytes()), ladders, depth)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from scoring.learners.boosting import MOST_TREES, depth_for, grow
+from scoring.learners.boosting import depth_for, grow
 from scoring.learners.curve import fit_curve
 from scoring.learners.logistic import fit_additive
 from scoring.learners.questions import Ladder, ladders
@@ -114,7 +114,7 @@ def _with_trees(
         (without,) = fit_additive(spec, rest.frame, [rest.target], kinds)
         if not (asked := _ladders(without, spec, kinds, sample)):
             return additive
-        trees = grow(asked, sample.target, depth, MOST_TREES, held_out)
+        trees = grow(asked, sample.target, depth, held_out=held_out)
         unseen = everyone.frame.iloc[tested := order[fold == number]]
         scores = *without.log_odds_and_offsets(unseen), trees.log_odds(unseen)
         trials.append(Trial(tested, *scores, len(trees.asked)))
@@ -128,7 +128,7 @@ def _with_trees(
         if not (asked := _ladders(additive, spec, kinds, rows)):
             return additive
         count = round(MORE_TREES_ON_ALL_ROWS * float(np.mean([trial.tree_count for trial in trials])))
-        model.trees = grow(asked, rows.target, depth, min(count, MOST_TREES))
+        model.trees = grow(asked, rows.target, depth, count)
     model.curve.intercept += shift_to_latest(model, *given)
     return model
 
@@ -150,7 +150,11 @@ def _ladders(additive: Regression, spec: Spec, kinds: Mapping[str, str], rows: R
     directed = [entry.name for entry in ranked if entry.sign][:MOST_WITH_A_DIRECTION]
     chosen = [entry for entry in ranked[:room] if not entry.sign or entry.name in directed]
     weights = rows.target.row_weights
-    return [each for e in chosen for each in ladders(e, rows.frame, kinds.get(e.name, "amount"), weights)]
+    return [
+        ladder
+        for entry in chosen
+        for ladder in ladders(entry, rows.frame, kinds.get(entry.name, "amount"), weights, additive)
+    ]
 
 
 def _choose(trials: Sequence[Trial], target: Target, weights: Sequence[float]) -> tuple[float, Curve]:

@@ -1,20 +1,25 @@
 """The questions that boosted trees may ask of each input, and the training rows' answers."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from scoring.models.column import categories, numbers
+from scoring.models.model import Model
 from scoring.models.spec import Input
 from scoring.models.trees import Question, answers
 
 # Fewer than this on one side teach a tree nothing, and a cut or a level could then point to a patient.
 FEWEST_ON_A_SIDE = 20
 MOST_CUTS = 32
-MOST_LEVELS = 250
 # Levels rarer than this are left to the additive model, which shrinks them.
-RAREST_LEVEL = 0.001
+RAREST_LEVEL = 0.005
+# A category with this many levels is likely to hold codes, and codes that sort together mean similar things.
+FEWEST_LEVELS_TO_SORT, MOST_CUTS_AMONG_LEVELS = 50, 64
+# With this many, it is also cut in the order of their effects. With more, that order is mostly chance.
+LEVELS_TO_RANK = range(6, 101)
 
 
 class Ladder(NamedTuple):
@@ -27,14 +32,19 @@ class Ladder(NamedTuple):
     sign: int
 
 
-def ladders(entry: Input, frame: pd.DataFrame, kind: str, weights: np.ndarray) -> list[Ladder]:
-    """A number's cuts make one ladder. Each level of a category, and being missing, is one of its own."""
+def ladders(
+    entry: Input, frame: pd.DataFrame, kind: str, weights: np.ndarray, guide: Model | None = None
+) -> list[Ladder]:
+    """A number's cuts make one ladder. Each level of a category, and being missing, is one of its own.
+
+    `guide` is a model that was fitted already, by whose effects a category's levels are ranked.
+    """
     series = frame[entry.name]
     missing = series.isna().to_numpy()
     if missing.all():
         return []
     if entry.form == "category" or (entry.form is None and kind == "category"):
-        groups = [([question], 0) for question in _levels(entry, series)]
+        groups = [(questions, 0) for questions in _levels(entry, frame, guide)]
     else:
         groups = [(_cuts(entry, numbers(series)[~missing].astype(float)), entry.sign)]
     if entry.missing in ("average", "own") and entry.sign >= 0:
@@ -59,12 +69,22 @@ def ladders(entry: Input, frame: pd.DataFrame, kind: str, weights: np.ndarray) -
     return found
 
 
-def _levels(entry: Input, series: pd.Series) -> list[Question]:
-    codes, labels = categories(series)
+def _levels(entry: Input, frame: pd.DataFrame, guide: Model | None) -> list[list[Question]]:
+    codes, labels = categories(frame[entry.name])
     counts = pd.Series(np.bincount(codes + 1, minlength=len(labels) + 1)[1:], labels).sort_index()
-    common = counts[counts >= RAREST_LEVEL * len(series)].nlargest(MOST_LEVELS)
-    if_missing = False if entry.missing == "own" else None
-    return [Question(input=entry.name, level=level, if_missing=if_missing) for level in common.index]
+    ask = partial(Question, input=entry.name, if_missing=False if entry.missing == "own" else None)
+    found = [[ask(levels=[level])] for level in counts.index[counts >= RAREST_LEVEL * len(frame)]]
+    if np.count_nonzero(counts) >= FEWEST_LEVELS_TO_SORT:
+        part = (counts.cumsum() - counts) * MOST_CUTS_AMONG_LEVELS // counts.sum()
+        starts = part[counts >= FEWEST_ON_A_SIDE].drop_duplicates().index
+        found.append([ask(from_level=level) for level in starts])
+    if guide and entry.name in guide.inputs and np.count_nonzero(counts) in LEVELS_TO_RANK:
+        common = counts.index[counts >= FEWEST_ON_A_SIDE]
+        examples = frame.iloc[[np.argmax(codes == labels.index(level)) for level in common]]
+        effects = guide.explain(examples).by_input[entry.name].round(6).to_numpy()
+        ranked = common[effects.argsort(kind="stable")]
+        found.append([ask(levels=list(ranked[start:])) for start in range(1, len(ranked))])
+    return found
 
 
 def _cuts(entry: Input, known: np.ndarray) -> list[Question]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from itertools import chain
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -97,14 +98,14 @@ class Ensemble(Model):
         return [additive._replace(formula=formula)]
 
     def levels(self, name: str) -> list[str]:
-        asked = [each.level for each in self.trees.questions if each.input == name] if self.trees else []
-        return list(dict.fromkeys([*self.additive.levels(name), *filter(None, asked)]))
+        asked = [each.levels for each in self.trees.questions if each.input == name] if self.trees else []
+        return list(dict.fromkeys(chain(self.additive.levels(name), *asked)))
 
     def rename_levels(self, name: str, renamed: Mapping[str, str]) -> None:
         self.additive.rename_levels(name, renamed)
         for question in self.trees.questions if self.trees else []:
-            if question.input == name and question.level is not None:
-                question.level = renamed.get(question.level, question.level)
+            if question.input == name:
+                question.levels = [renamed.get(level, level) for level in question.levels]
 
     def drop_uncertainty(self) -> None:
         self.additive.drop_uncertainty()

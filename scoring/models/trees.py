@@ -22,15 +22,22 @@ BLOCK_CELLS = 200_000
 
 
 class Question(BaseModel):
-    """Whether an input is `at_least` a number, or is a `level`. With neither, whether it is missing."""
+    """Whether an input is `at_least` a number, is one of some `levels`, or sorts at or after `from_level`.
+
+    With none of these, whether it is missing.
+    """
 
     input: str
     at_least: float | None = None
-    level: str | None = None
+    levels: list[str] = []
+    from_level: str | None = None
     # The share of patients in training for whom the answer was yes.
     share: float = 0.0
     # The answer for a missing value. Without one, that patient takes the average over both answers.
     if_missing: bool | None = None
+
+    def includes(self, level: str) -> bool:
+        return level in self.levels if self.from_level is None else level >= self.from_level
 
 
 class Trees(BaseModel):
@@ -103,9 +110,9 @@ def answers(questions: list[Question], frame: pd.DataFrame) -> np.ndarray:
         unknown = missing(question.input)
         if question.at_least is not None:
             row[:] = as_numbers(question.input) >= np.float32(question.at_least)
-        elif question.level is not None:
+        elif question.levels or question.from_level is not None:
             codes, labels = as_categories(question.input)
-            row[:] = question.level in labels and codes == labels.index(question.level)
+            row[:] = np.array([*map(question.includes, labels), False])[codes]
         row[unknown] = NOT_KNOWN if question.if_missing is None else question.if_missing
     return given
 

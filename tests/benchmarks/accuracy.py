@@ -72,17 +72,20 @@ def print_row(name, predictions, rival):
 
 def own_models(tables, as_of, ids, rivals=()):
     """Each of our models against LightGBM, then against its rivals; and their calibration at the very top."""
-    predictions, tops = {}, []
+    predictions = {}
     for fitted in fitted_on(tables, as_of, [*ids, *(paper for each in rivals for paper in RIVALS[each])]):
         predictions[name := fitted.plan.recipe.id] = ours = fitted.validation.predictions
         if name in ids:
             print_row(f"{name} against LightGBM", ours, lightgbm_risks(fitted))
-            tops.append(ours[ours["risk"] >= ours["risk"].quantile(0.99)])
     for name in rivals:
         for paper in RIVALS[name]:
             both = predictions[name].join(predictions[paper]["risk"].rename("rival"), how="inner")
             print_row(f"{name} against {paper}", both, both["rival"])
-    top = pd.concat(tops)
+    print_top([predictions[name] for name in ids])
+
+
+def print_top(predictions):
+    top = pd.concat(each[each["risk"] >= each["risk"].quantile(0.99)] for each in predictions)
     print(f"In the top 1%, pooled: {top['outcome'].sum():.0f} observed, {top['risk'].sum():.1f} expected")
 
 
@@ -96,22 +99,28 @@ def mayo(data):
 
 
 def diabetes(data):
-    """`score-table` on the file as it is. LightGBM takes its text and its numbered codes as categories."""
+    """`score-table` on the file as it is. LightGBM takes its text as sorted numbers, which suits it best."""
     path = data / "diabetes-130" / "stays.csv.gz"
     trained = train_table("table", read_input_table(path, "outcome"))
-    stays = pd.read_csv(path, low_memory=False)
+    stays = pd.read_csv(path, low_memory=False, keep_default_na=False)
     assert np.array_equal(stays["outcome"], trained.predictions["outcome"])
     outcome = stays.pop("outcome").to_numpy()
     del stays["patient_id"]
-    stays = stays.astype({name: "category" for name in stays if name.endswith("_id")})
+    for name in stays.select_dtypes(object):
+        stays[name] = pd.factorize(stays[name], sort=True)[0]
     patient = pd.factorize(trained.predictions["patient_id"], sort=True)[0]
     rival = boosting_peer.in_folds(stays, outcome, stratified_folds(outcome > 0, groups=patient))
     print_row("score-table against LightGBM", trained.predictions, rival)
 
 
 def demo(_):
+    """Simulated people say nothing about accuracy, so only calibration is measured."""
     own = [name for name, recipe in load_recipes().items() if recipe.learner.own]
-    own_models(populations.tables(50_000), populations.END, own)
+    fitted = fitted_on(populations.tables(50_000), populations.END, own)
+    predictions = {each.plan.recipe.id: each.validation.predictions for each in fitted}
+    print_top(predictions.values())
+    high = predictions["emergency-admission"].query("risk > 0.5")
+    print(f"Emergency risks over 50%: {high['risk'].mean():.1%} predicted, {high['outcome'].mean():.1%} seen")
 
 
 if __name__ == "__main__":

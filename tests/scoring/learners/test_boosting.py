@@ -8,8 +8,9 @@ import pytest
 from catboost import CatBoostClassifier
 
 from scoring.learners.boosting import grow
+from scoring.learners.fit import fit
 from scoring.learners.questions import ladders
-from scoring.models.spec import Input
+from scoring.models.spec import Input, Spec
 from scoring.models.trees import Question, Trees
 from tests.scoring.learners.cohorts import KINDS, outcomes, patients, true_log_odds
 
@@ -27,6 +28,26 @@ def test_stored_trees_give_the_librarys_own_log_odds(direction, monkeypatch):
     theirs = learners[0].predict(np.array([each.rungs for each in asked]).T, "RawFormulaVal")
     np.testing.assert_allclose(trees.log_odds(frame), theirs, rtol=0, atol=1e-4)
     assert theirs.std() > 0.3
+
+
+def test_a_code_that_was_never_seen_is_scored_like_its_neighbours():
+    random = np.random.default_rng(0)
+    number = random.choice(np.arange(100, 400, 2), 6000)
+    frame = pd.DataFrame({"code": [f"C{each}" for each in number]})
+    target = outcomes(np.where((number > 200) & (number < 260), 1.0, -2.0))
+    trees = grow(ladders(Input(name="code"), frame, "category", target.row_weights), target, 3, count=100)
+    unseen = trees.log_odds(pd.DataFrame({"code": ["C151", "C231", "C331"]}))
+    np.testing.assert_allclose(unseen, [-2, 1, -2], atol=0.5)
+
+
+def test_levels_are_ranked_by_their_effects_and_rare_ones_are_never_named():
+    random = np.random.default_rng(0)
+    effect = pd.Series({"a": 0.0, "b": -3, "c": 1, "d": -1, "e": -2, "f": 2, "rare": 0})
+    frame = pd.DataFrame({"ward": [*random.choice(effect.index[:-1], 5000), *["rare"] * 6]})
+    target = outcomes(frame["ward"].map(effect))
+    guide = fit(Spec(learner="additive", inputs=["ward"]), frame, target, {"ward": "category"})
+    ranked = ladders(Input(name="ward"), frame, "category", target.row_weights, guide)[-1]
+    assert ["".join(each.levels) for each in ranked.questions] == ["edacf", "dacf", "acf", "cf", "f"]
 
 
 def test_contributions_are_shapley_values_by_their_definition():
