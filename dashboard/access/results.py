@@ -13,7 +13,7 @@ from dashboard.access.second_cells import hide_second_cells
 from scoring.runs.manifest import Manifest, ModelEntry
 from scoring.runs.run import Run
 from scoring.sql import literal
-from scoring.wording.equation import Equation, equations, method
+from scoring.wording.equation import Equation, equations, has_trees
 from scoring.wording.gaps import gap_notices, spelt_out
 
 DEPRIVATION = {"1": "1 (least deprived)", "5": "5 (most deprived)"}
@@ -136,12 +136,13 @@ def fitted_on(results: Results) -> tuple[float, float]:
     return float(results.rule.count(development.people)), float(events)
 
 
-def written_out(results: Results) -> tuple[str | None, list[Equation]]:
-    """The model's method and equations. Coefficients that rest on only a few people are hidden."""
+def written_out(results: Results) -> tuple[str | None, list[Equation], bool]:
+    """The model's method, its equations and whether it has trees. Coefficients of a few people are hidden."""
     found = equations(results.run, results.model_id)
     for terms in (each.terms for each in found):
         terms.loc[np.isnan(results.rule.count(terms["people"])), ["estimate", "se"]] = np.nan
-    return method(results.run, results.model_id), found
+    model = results.run.model(results.model_id)
+    return model.method if model else None, found, has_trees(model)
 
 
 @lru_cache(maxsize=48)

@@ -79,7 +79,7 @@ def flow(steps: pd.DataFrame) -> Exhibit:
     )
 
 
-def sample_size(development: Development, people: float, events: float) -> Exhibit:
+def sample_size(development: Development, people: float, events: float, *, has_trees: bool) -> Exhibit:
     title = "Sample size: Riley's check"
     if not development.people:
         return Exhibit(title, "The sample that the model was fitted on is not known here.")
@@ -95,11 +95,14 @@ def sample_size(development: Development, people: float, events: float) -> Exhib
             title, "Riley's criteria do not apply, as the coefficients were not fitted here.", table
         )
     table["People needed"] = counts([development.riley_minimum])
-    if development.people >= development.riley_minimum:
-        return Exhibit(title, "The sample is large enough for this many parameters.", table)
-    return Exhibit(
-        title, "The sample is smaller than Riley's criteria ask for, so single risks are unstable.", table
+    reading = (
+        "The sample is large enough for this many parameters."
+        if development.people >= development.riley_minimum
+        else "The sample is smaller than Riley's criteria ask for, so single risks are unstable."
     )
+    if has_trees:
+        reading += " Only the additive part is counted: the criteria do not cover boosted trees."
+    return Exhibit(title, reading, table)
 
 
 def equation(title: str, formula: str, terms: pd.DataFrame) -> Exhibit:

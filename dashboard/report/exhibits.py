@@ -176,11 +176,11 @@ def study(results: Results) -> list[Exhibit]:
 
 @cached
 def about(results: Results) -> list[Exhibit]:
-    method, equations = written_out(results)
+    method, equations, has_trees = written_out(results)
     return [
         description.summary(results.entry, method),
         description.flow(cohort_flow(results)),
-        description.sample_size(results.entry.development, *fitted_on(results)),
+        description.sample_size(results.entry.development, *fitted_on(results), has_trees=has_trees),
         *(description.equation(*each) for each in equations),
     ]
 

@@ -1,12 +1,16 @@
 """A published model written out, for its model card."""
 
-from scoring.models.model import Equation
-from scoring.runs.run import Run, explaining_model
+from scoring.models.model import Equation, Model
+from scoring.runs.run import Run
 
 
-def method(run: Run, model_id: str) -> str | None:
-    model = explaining_model(run, model_id)
-    return model.method if model else None
+def has_trees(model: Model | None) -> bool:
+    # Imported late, as most pages never load a model.
+    from scoring.models.bounded import Bounded
+    from scoring.models.ensemble import Ensemble
+
+    own = model.own if isinstance(model, Bounded) else model
+    return isinstance(own, Ensemble) and own.trees is not None
 
 
 def equations(run: Run, model_id: str) -> list[Equation]:

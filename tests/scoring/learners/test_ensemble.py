@@ -14,6 +14,7 @@ from scoring.models.ensemble import Ensemble
 from scoring.models.model import logit
 from scoring.models.regression import Regression
 from scoring.models.spec import Spec
+from scoring.wording.equation import has_trees
 from tests.scoring.learners.cohorts import KINDS, outcomes, patients, true_log_odds
 
 ILLNESS = [{"name": name, "direction": "increasing"} for name in ("visits", "diabetes")]
@@ -52,7 +53,7 @@ def test_trees_are_chosen_where_they_find_what_the_additive_model_cannot(model, 
     happened = outcomes(entangled(unseen), seed=6).happened
     additive = fit(spec("additive"), *training, KINDS)
     risk = model.predict(unseen).risk
-    assert model.trees_weight >= 0.75
+    assert model.trees_weight >= 0.75 and has_trees(model)
     assert roc_auc_score(happened, risk) > roc_auc_score(happened, additive.predict(unseen).risk) + 0.03
     assert risk.mean() == pytest.approx(happened.mean(), rel=0.07)
 
@@ -60,7 +61,7 @@ def test_trees_are_chosen_where_they_find_what_the_additive_model_cannot(model, 
 def test_a_large_site_whose_risks_do_add_up_gets_no_trees():
     frame = patients(20_000)
     model = fit(spec(), frame, outcomes(true_log_odds(frame) + 1), KINDS)
-    assert model.trees is None
+    assert model.trees is None and not has_trees(model)
 
 
 def test_a_small_site_keeps_the_additive_model(training):
