@@ -31,6 +31,7 @@ def ours():
     from scoring.validation.assess import assess
 
     frame = scores()
+    assess(frame[:999], None)  # Loads the libraries.
     return lambda: assess(frame, None)["groups"][FIGURES].to_numpy()
 
 

@@ -96,6 +96,8 @@ WALKS = {
         "/?places=practice",
         [
             ("regions", "all practices, another model", next_option("Model")),
+            menu("population"),
+            ("population", "another section", press("radio", "Places", "Expected admissions", "Segments")),
             menu("performance"),
             ("performance", *SECTION),
             menu("regions"),
