@@ -44,8 +44,14 @@ def trend(listed: pd.DataFrame, cutoff: str, heading: str) -> Exhibit:
     return Exhibit(title, reading, table, chart)
 
 
-def monitoring(checks: pd.DataFrame) -> Exhibit:
+def monitoring(checks: pd.DataFrame, *, at_discharge: bool) -> Exhibit:
     title = "Earlier predictions against what happened"
+    if at_discharge:
+        return Exhibit(
+            title,
+            "Risks at discharge are not checked here, as a list lacks those who came back soonest. "
+            "Ask your analyst to refit the model, which tests it afresh.",
+        )
     if checks.empty:
         return Exhibit(title, "Nothing to check yet. A run is checked once its whole horizon has passed.")
     cells = estimates(checks, "ratio", ".2f", checks["observed"] + checks["expected"])

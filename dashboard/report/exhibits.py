@@ -164,7 +164,7 @@ def rivals(results: Results) -> Exhibit:
 @cached
 def monitoring(results: Results) -> list[Exhibit]:
     return [
-        over_time.monitoring(performance.monitoring(results)),
+        over_time.monitoring(performance.monitoring(results), at_discharge=results.entry.at_discharge),
         over_time.drift(performance.drift(results)),
     ]
 

@@ -5,10 +5,12 @@ import pytest
 import riskboard
 from dashboard.access.patient_lists import ListRequest, whole_list
 from dashboard.patient_views.list_tables import for_paper, for_spreadsheets
+from dashboard.report import exhibits
 from scoring.queries.lists import ListQuery
 from scoring.runs.run import live_run
 from scoring.stats.cutoffs import Cutoff
 from tests.dashboard.clinic import account
+from tests.dashboard.figures import seen_by
 from tests.scoring.factories import write_tables
 
 # Practice, hospital, the day of discharge in December, and the last GP visit.
@@ -68,3 +70,8 @@ def test_a_hospital_sees_its_own_patients_and_no_record_is_not_called_no_contact
         "no records": None,
         "tomorrow": False,
     }
+
+
+def test_monitoring_promises_no_check_that_will_never_come(runs):
+    checked, _ = exhibits.monitoring(seen_by("manager", runs[1], "lace"))
+    assert checked.reading.startswith("Risks at discharge are not checked")
