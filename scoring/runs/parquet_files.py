@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import pyarrow as pa
@@ -32,14 +33,16 @@ def appending(path: Path, row_group: int = ROW_GROUP) -> Iterator[Callable[[pa.T
             path.parent.mkdir(parents=True, exist_ok=True)
             # The file may be a link to a published one, which must never change.
             path.unlink(missing_ok=True)
-            writers.append(stack.enter_context(parquet_writer(path, table.schema)))
+            writers.append(
+                stack.enter_context(pq.ParquetWriter(path, table.schema, **_encodings(table.schema)))
+            )
         writers[0].write_table(table, row_group)
 
     with ExitStack() as stack:
         yield append
 
 
-def parquet_writer(target: Path | pa.NativeFile, schema: pa.Schema) -> pq.ParquetWriter:
+def _encodings(schema: pa.Schema) -> dict[str, Any]:
     """Statistics, dictionaries and compression take time, so only the columns that gain by them get them."""
     leaves = {
         f"{field.name}.list.element" if pa.types.is_list(field.type) else field.name: (
@@ -48,13 +51,11 @@ def parquet_writer(target: Path | pa.NativeFile, schema: pa.Schema) -> pq.Parque
         for field in schema
     }
     unrounded = {name for name, kind in leaves.items() if kind == pa.float64() or name.startswith("trend.")}
-    return pq.ParquetWriter(
-        target,
-        schema,
-        write_statistics=[name for name in KEYS if name in leaves],
-        use_dictionary=[name for name in leaves if name not in unrounded and name not in NEVER_REPEATED],
-        compression={name: "snappy" for name in leaves if name not in unrounded},
-    )
+    return {
+        "write_statistics": [name for name in KEYS if name in leaves],
+        "use_dictionary": [name for name in leaves if name not in unrounded and name not in NEVER_REPEATED],
+        "compression": {name: "snappy" for name in leaves if name not in unrounded},
+    }
 
 
 def beside(left: pa.Table, right: pa.Table) -> pa.Table:
