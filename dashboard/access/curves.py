@@ -1,16 +1,29 @@
 """One group's ROC and calibration curves, under the small-number rule."""
 
 from bisect import bisect
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from dashboard.access.disclosure import Disclosure
 from dashboard.access.performance import FEWEST_EVENTS, divide, wilson_followed
 from dashboard.access.results import Results, stored, stored_for
+from scoring.runs.run import Run
 
 # Lists lie within the top decile, so it is split at the model's own cutoff and then at these, in turn.
 TOP_SPLITS = ("above-50", "top-5", "top-1", "above-70", "above-30")
 COUNTS = ["n", "events", "observed", "expected"]
+# A smaller miss changes no decision. Misses are given in these steps, so they reveal no count.
+SMALLEST_MISS = 0.05
+
+
+class Miss(NamedTuple):
+    """What a band of risk was given in testing, and the share of it who then had the outcome."""
+
+    predicted: float
+    observed: float
 
 
 def roc(results: Results, by: str, group: str) -> pd.DataFrame:
@@ -44,6 +57,26 @@ def calibration_bands(results: Results, by: str, group: str) -> pd.DataFrame:
     return pd.DataFrame(
         {"n": people, "observed": observed, "risk": risk.round(4), "rate": rate, "low": low, "high": high}
     )
+
+
+def miss_near(run: Run, model_id: str, risk: float) -> Miss | None:
+    """The tested band nearest to this risk, if it was wrong by enough to matter and by more than chance."""
+    if (bands := _exact_bands(run, model_id)).empty:
+        return None
+    band = bands.iloc[abs(bands["risk"] - risk).argmin()]
+    telling = min(band["observed"], band["n"] - band["observed"]) >= FEWEST_EVENTS
+    if not telling or band["low"] <= band["risk"] <= band["high"]:
+        return None
+    if abs(band["risk"] - band["rate"]) <= SMALLEST_MISS:
+        return None
+    return Miss(*(round(band[name] / SMALLEST_MISS) * SMALLEST_MISS for name in ("risk", "rate")))
+
+
+@lru_cache(maxsize=64)
+def _exact_bands(run: Run, model_id: str) -> pd.DataFrame:
+    results = Results(run, model_id, Disclosure(exact=True))
+    tested = not stored_for(results, "deciles", "all", "all").empty
+    return calibration_bands(results, "all", "all") if tested else pd.DataFrame()
 
 
 def smooth(results: Results, by: str, group: str) -> pd.DataFrame:

@@ -15,6 +15,7 @@ from dashboard.access.clinical import (
     review_of,
     with_present_owners,
 )
+from dashboard.access.curves import Miss, miss_near
 from dashboard.access.list_rows import worded_change
 from dashboard.viewer import Viewer
 from scoring.models.bounded import explain_known_risk
@@ -53,6 +54,8 @@ class Score(NamedTuple):
     inferred: tuple[str, ...] = ()
     # How far back the inputs look, in words.
     windows: str = ""
+    # How risks like this one went wrong in testing, if they did.
+    miss: Miss | None = None
 
 
 @dataclass(frozen=True)
@@ -199,11 +202,11 @@ def _score(run: Run, model_id: str, patient_id: str, erasures: int) -> Score | N
     inferred = tuple(inferred_conditions(run, [patient_id]).get(patient_id, ()))
     row |= worded_change(run, model_id, row, inferred)
     model, wording, entry = explaining_model(run, model_id), run.wording(model_id), run.entry(model_id)
-    names = entry.inputs
+    names, miss = entry.inputs, miss_near(run, model_id, row["risk"])
     frame = patients.patient_inputs(run, model_id, [patient_id])
     values = dict(zip(frame.columns, frame.to_numpy(dtype=object)[0], strict=True))
     if model is None:
-        return Score(row, [Input(name, wording[name], values[name], None) for name in names])
+        return Score(row, [Input(name, wording[name], values[name], None) for name in names], miss=miss)
     explanation = explain_known_risk(model, frame, row["risk"])
     effects = explanation.by_input.iloc[0].to_dict()
     inputs = [Input(name, wording[name], values[name], effects.get(name, 0.0)) for name in names]
@@ -214,4 +217,4 @@ def _score(run: Run, model_id: str, patient_id: str, erasures: int) -> Score | N
         (str(words), effect) for words, effect in explanation.adjustments.iloc[0].items() if effect
     )
     windows = windows_in_words(model.provenance) if model.provenance else ""
-    return Score(row, inputs, typical, explanation.note, shown, adjustments, inferred, windows)
+    return Score(row, inputs, typical, explanation.note, shown, adjustments, inferred, windows, miss)

@@ -28,8 +28,9 @@ def patient_summary(record: Record, models: Mapping[str, ModelEntry], model_id: 
     entry = models.get(model_id or "")
     facts = {"Review": review_in_words(record.review) or "Not started"}
     if entry and (score := record.score(entry.id)):
+        risk = f"{risk_in_words(score.row['risk'])} ({standing(score.row['ahead'])})"
         facts = {
-            "Risk": f"{entry.title}: {risk_in_words(score.row['risk'])} ({standing(score.row['ahead'])})",
+            "Risk": ". ".join(filter(None, [f"{entry.title}: {risk}", explanation.in_testing(score)])),
             "Change": words.movement(score.row),
             "Trend": words.trend_reading(entry, score.row["trend"]) if len(entry.trend_dates) > 1 else "",
             "Raises the risk": "; ".join(each.words for each in explanation.raising(score)),

@@ -74,6 +74,21 @@ def missing_inputs(score: Score) -> str:
     return listing(list(dict.fromkeys(labels)), MOST_MISSING)
 
 
+def in_testing(score: Score) -> str:
+    """A sentence to stand beside a risk that testing has shown to be too high or too low."""
+    if not score.miss:
+        return ""
+    predicted, observed = score.miss
+    return (
+        f"This may be too {'high' if predicted > observed else 'low'}. In testing, where the model said "
+        f"{_roughly(predicted)}, {_roughly(observed)} had the outcome."
+    )
+
+
+def _roughly(share: float) -> str:
+    return "under 5%" if share == 0 else "over 95%" if share == 1 else f"about {share:.0%}"
+
+
 def input_rows(score: Score, record: Record) -> list[InputRow]:
     """The rows of "Every input": strongest effect first, then any adjustment to their sum."""
     rows = []

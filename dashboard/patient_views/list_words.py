@@ -20,6 +20,8 @@ from scoring.wording.gaps import FEEDS, feed_names, gap_notices, spelt_out
 from scoring.wording.phrases import counted
 
 MOST_NAMED = 3
+# As a share of the sum of a list's risks.
+NOTABLE_GAP = 0.2
 PURPOSES = {
     "planning": "This is a planning view, not a care list: "
     "ranking by cost passes over people with poor access to care.",
@@ -61,7 +63,13 @@ def _expectation(found: PatientList) -> str:
     some = f"about {outcomes:,.0f}" if outcomes >= 0.95 else "fewer than 1"
     if found.validated is None:
         return f"Their risks add up to {some} of the {found.total:,}, but such risks are untested here."
-    return f"Going by past results, {some} of the {found.total:,} can be expected to have this outcome."
+    apart = abs(outcomes - found.expected) >= max(1, NOTABLE_GAP * found.expected)
+    against = (
+        f", {'fewer' if outcomes < found.expected else 'more'} than their risks suggest" if apart else ""
+    )
+    return (
+        f"Going by past results, {some} of the {found.total:,} can be expected to have this outcome{against}."
+    )
 
 
 def _rule(request: ListRequest) -> str:

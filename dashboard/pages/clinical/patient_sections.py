@@ -46,6 +46,7 @@ def show_sections(record: Record, models: Mapping[str, ModelEntry], model_id: st
     if entry and score:
         values |= {
             "cautions": patient_cautions(manifest, entry, record.patient),
+            "in_testing": explanation.in_testing(score),
             "raising": explanation.raising(score),
             "lowering": explanation.lowering(score, record),
             "missing": explanation.missing_inputs(score),

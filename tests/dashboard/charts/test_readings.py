@@ -8,6 +8,8 @@ import pytest
 
 from dashboard.access import yields
 from dashboard.access.patient_lists import ListRequest, list_page
+from dashboard.access.patient_record import open_record
+from dashboard.patient_views.explanation import in_testing
 from dashboard.patient_views.list_words import summary
 from dashboard.report import exhibits
 from dashboard.report.printout import printout
@@ -77,6 +79,20 @@ def test_a_lists_expected_outcomes_come_from_what_happened_in_testing(overstated
     assert yields.validated_rate(publish(tmp_path, table.drop(columns="outcome")), "admission", 0.5) is None
 
 
+def test_a_patients_risk_says_so_where_such_risks_were_wrong_in_testing(overstated, tmp_path):
+    def said(run, patient):
+        record = open_record(account(run.workspace, "gp", all_patients=True), run, str(patient["patient_id"]))
+        return in_testing(record.score("admission"))
+
+    table, run = overstated
+    high, middling = (table.loc[abs(table["risk"] - risk).idxmin()] for risk in (0.8, 0.2))
+    assert said(run, high).startswith("This may be too high.")
+    happened = table.loc[table["risk"] > 0.7, "outcome"].mean()
+    assert said(run, high).endswith(f"about {rounded(100 * happened)}% had the outcome.")
+    assert said(run, middling) == ""
+    assert said(publish(tmp_path, table.drop(columns="outcome")), high) == ""
+
+
 def test_the_sentence_above_a_list_promises_what_was_validated_or_says_that_nothing_was(overstated, tmp_path):
     def sentence(run):
         request = ListRequest(ListQuery("admission", Cutoff("above", 50), EVERYONE))
@@ -86,6 +102,7 @@ def test_the_sentence_above_a_list_promises_what_was_validated_or_says_that_noth
     table, run = overstated
     listed = table[table["risk"] > 0.5]
     assert f"about {listed['outcome'].sum()} of the {len(listed)} can be expected" in sentence(run)
+    assert sentence(run).endswith("fewer than their risks suggest.")
     untested = sentence(publish(tmp_path, table.drop(columns="outcome")))
     assert f"add up to about {listed['risk'].sum():.0f} " in untested and "untested" in untested
 
