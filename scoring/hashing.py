@@ -1,3 +1,5 @@
+"""Telling whether a file has changed."""
+
 import hashlib
 from pathlib import Path
 

@@ -1,3 +1,5 @@
+"""`riskboard report`."""
+
 from pathlib import Path
 from typing import Annotated
 

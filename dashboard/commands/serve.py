@@ -1,3 +1,5 @@
+"""`riskboard serve`."""
+
 from typing import Annotated
 
 import typer

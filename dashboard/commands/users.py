@@ -1,3 +1,5 @@
+"""`riskboard users`."""
+
 import sys
 from collections.abc import Callable
 from dataclasses import replace

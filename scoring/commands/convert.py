@@ -1,3 +1,5 @@
+"""`riskboard convert`."""
+
 import sys
 from enum import StrEnum
 from pathlib import Path

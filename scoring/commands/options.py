@@ -1,3 +1,5 @@
+"""Options that several commands share."""
+
 from pathlib import Path
 from typing import Annotated
 

@@ -107,27 +107,35 @@ def _with_trees(
     everyone = Rows(given.frame, replace(given.target, latest=None))
     kept, sample = everyone.sampled(order)
     depth = depth_for(int(sample.target.happened.sum()))
-    trials: list[Trial] = []
-    for number in range(FOLDS):
+
+    def trial(number: int, *, with_trees: bool) -> Trial:
         held_out = fold[kept] == number
         rest = sample.take(np.flatnonzero(~held_out))
         (without,) = fit_additive(spec, rest.frame, [rest.target], kinds)
-        if not (asked := _ladders(without, spec, kinds, sample)):
-            return additive
-        trees = grow(asked, sample.target, depth, held_out=held_out)
         unseen = everyone.frame.iloc[tested := order[fold == number]]
-        scores = *without.log_odds_and_offsets(unseen), trees.log_odds(unseen)
-        trials.append(Trial(tested, *scores, len(trees.asked)))
-        if everyone.target.happened[order[fold <= number]].sum() >= ENOUGH_HELD_OUT:
-            break
+        scores = without.log_odds_and_offsets(unseen)
+        if not (with_trees and (asked := _ladders(without, spec, kinds, sample))):
+            return Trial(tested, *scores, np.zeros(len(tested)), 0)
+        trees = grow(asked, sample.target, depth, held_out=held_out)
+        return Trial(tested, *scores, trees.log_odds(unseen), len(trees.asked))
+
+    events = np.bincount(fold, everyone.target.happened[order], FOLDS)
+    needed = min(int(events.cumsum().searchsorted(ENOUGH_HELD_OUT)) + 1, FOLDS)
+    trials = [trial(number, with_trees=True) for number in range(needed)]
+    if not all(each.tree_count for each in trials):
+        return additive
     weight, curve = _choose(trials, everyone.target, weights)
+    if not weight:
+        # Few people are at the top of one fold. Without trees the others are cheap, and steady the curve.
+        trials += [trial(number, with_trees=False) for number in range(needed, FOLDS)]
+        _, curve = _choose(trials, everyone.target, [weight])
     model = Ensemble.of(additive, None, weight, curve)
     if weight:
         # Only trees that count for much gain enough from every row to be worth the time.
         rows = everyone.take(order) if weight > LIGHT_BLEND else sample
         if not (asked := _ladders(additive, spec, kinds, rows)):
             return additive
-        count = round(MORE_TREES_ON_ALL_ROWS * float(np.mean([trial.tree_count for trial in trials])))
+        count = round(MORE_TREES_ON_ALL_ROWS * float(np.mean([each.tree_count for each in trials])))
         model.trees = grow(asked, rows.target, depth, count)
     model.curve.intercept += shift_to_latest(model, *given)
     return model

@@ -81,7 +81,7 @@ class Ensemble(Model):
 
     def describe(self, labels: Mapping[str, str]) -> list[Equation]:
         (additive,) = self.additive.describe(labels)
-        curve, weight, score = self.curve, self.trees_weight, "Z = S"
+        curve, weight, score = self.curve, self.trees_weight, "There are no trees, so Z is the sum S"
         if self.trees:
             asked = Counter(self.trees.questions[at].input for tree in self.trees.asked for at in tree)
             most = "; ".join(labels.get(name, name) for name, _ in asked.most_common(INPUTS_NAMED))

@@ -1,3 +1,5 @@
+"""What a run was asked to do."""
+
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
