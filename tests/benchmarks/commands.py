@@ -1,4 +1,4 @@
-"""Wall time of each command but `score`, start-up included, and of each export, small against large."""
+"""The time of each command but `score`, start-up included, and of each export, small against large."""
 
 import tempfile
 import time
@@ -9,7 +9,7 @@ from dashboard.exports.links import FORMATS
 from scoring.dates import add_months
 from scoring.queries.patients import rows_of
 from scoring.runs.run import live_run
-from tests.benchmarks.measure import DATA, measure_module
+from tests.benchmarks.measure import DATA, Measured, measure_module
 from tests.benchmarks.populations import END, tables
 from tests.benchmarks.serving import LARGE, MODEL, SMALL, account, copied, served
 from tests.benchmarks.standards import in_standard, ready_made
@@ -37,14 +37,17 @@ def main():
 
 
 def compare(work, few, many):
-    print(f"  {'People':40}{few:>12,}{many:>12,}")
+    print(f"  {'People':40}{few:>12,}{many:>12,}  processor time")
     small, large = dict(work(few)), dict(work(many))
-    for name, seconds in large.items():
-        print(f"    {name:38}{small[name]:10.2f} s{seconds:10.2f} s{seconds / small[name]:8.1f}x", flush=True)
+    for name in large:
+        both = small[name], large[name]
+        waits = "".join(f"{each.seconds:10.2f} s" for each in both)
+        used = "".join(f"{each.processor_seconds:8.1f}" for each in both if each.processor_seconds)
+        print(f"    {name:38}{waits}{used}", flush=True)
 
 
 def command(workspace, *arguments):
-    return measure_module("riskboard", *arguments, "--workspace", workspace).seconds
+    return measure_module("riskboard", *arguments, "--workspace", workspace)
 
 
 def in_a_new_workspace(*arguments):
@@ -82,7 +85,7 @@ def exports(people):
                 for title, link in zip(FORMATS.values(), links, strict=True):
                     started = time.perf_counter()
                     client.get(link).raise_for_status()
-                    yield f"{title} export, {name}", time.perf_counter() - started
+                    yield f"{title} export, {name}", Measured(time.perf_counter() - started, 0)
 
 
 def loading_scores(people):
