@@ -24,7 +24,7 @@ MOST_CHANGE_IN_RATE = 1.5
 def earlier_cohorts(plan: Plan, cohort: Cohort, select: Callable[[Period], Cohort]) -> list[Cohort]:
     """The cohorts to learn from besides this one, latest first. A cohort that fills a fit needs none."""
     recipe, period, found = plan.recipe, cohort.period, list[Cohort]()
-    if not recipe.learner.own or recipe.at_discharge or recipe.open_cohort_months:
+    if not recipe.learner.own or recipe.at_discharge or recipe.open_cohort_months or not len(cohort):
         return found
     rate, room = target_of(recipe, cohort).happened.mean(), room_for(len(plan.spec.names)) - len(cohort)
     least_history = min(period.history_months, RECENT_HISTORY_MONTHS)

@@ -43,10 +43,11 @@ def test_people_enrolled_as_the_records_end_are_compared_over_the_same_days(sour
 
 
 @pytest.mark.outside
-@pytest.mark.parametrize("scheme", ["first emergency", "top 5%"])
-def test_shams_on_meps(shared, tmp_path, scheme):
+@pytest.mark.parametrize(("scheme", "repeats"), [("first emergency", 100), ("top 5%", 30)])
+def test_shams_on_meps(shared, tmp_path, scheme, repeats):
+    """After a first emergency, one ratio has a spread of 0.3, so its mean takes more repeats to pin down."""
     source, schemes = shams.meps(shared / "data", tmp_path)
-    found = admissions(source, schemes[scheme], 30)
-    assert found.estimates == 30
+    found = admissions(source, schemes[scheme], repeats)
+    assert found.estimates == repeats
     assert 0.9 <= found.mean_ratio <= 1.1
     assert found.holds_truth >= 0.9

@@ -172,7 +172,8 @@ def test_inputs_lists_every_name_that_the_shipped_recipes_use():
 
 
 def test_criteria_are_affected_by_the_groups_and_maps_that_they_rest_on(tmp_path):
-    source = FeatureSource(records_from(tmp_path, **tables(people=20)))
+    diagnoses = pd.DataFrame({"patient_id": ["p00001"], "date": ["2024-03-01"], "code": ["E11.9"]})
+    source = FeatureSource(records_from(tmp_path, **tables(people=20), diagnoses=diagnoses))
     source.define("by_group", Diagnosis(diagnosis="diabetes"))
     source.define("by_code", Diagnosis(diagnosis="W19"))
     names = ["by_group", "by_code"]
