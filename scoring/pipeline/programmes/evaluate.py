@@ -1,7 +1,7 @@
 """`riskboard evaluate`: tables and enrolments to an evaluation, which is published only on request."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -19,13 +19,11 @@ from scoring.pipeline.programmes.known import earlier_risks, identities, review_
 from scoring.pipeline.programmes.stored import checked_name, publish_evaluations, whole_live_run
 from scoring.progress import say, step
 from scoring.reading.enrolments import in_the_records_form, read_enrolments
-from scoring.reading.parsed_copies import keeping_copies
 from scoring.records.accounting import left_out
 from scoring.runs.evaluations import Evaluation, evaluations_of
 from scoring.runs.publish import writing
 from scoring.runs.recovery import run_to_score_after
 from scoring.runs.run import Run, require_runs
-from scoring.runs.run_files import PARSED_COPIES
 
 
 def evaluate_tables(
@@ -38,9 +36,8 @@ def evaluate_tables(
         programme = review_programme(workspace, enrolled)
     name = None if publish_as is None else checked_name(publish_as)
     with _live_run(workspace, to_publish=bool(name)) as (live, scratch):
-        parsed = keeping_copies(workspace / PARSED_COPIES) if live else nullcontext()
-        with step("Reading the tables"), parsed as copies:
-            records, merged = read_extract(tables, workspace, live, scratch, as_of, copies)
+        with step("Reading the tables"):
+            records, merged = read_extract(tables, workspace, live, scratch, as_of)
         # The file of enrolments may lie among the tables.
         unread = [each for each in records.quality.unread_files if tables / each != enrolled]
         quality = records.quality.model_copy(update={"unread_files": unread})
