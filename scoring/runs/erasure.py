@@ -11,10 +11,9 @@ from scoring.progress import say
 from scoring.runs.checksums import Checksum, fault_in, read_checksums
 from scoring.runs.durable_files import carry_over, move_into_place, new_file_in, replacing, save_checksums
 from scoring.runs.nightly_record import remove_log_naming
-from scoring.runs.row_removal import copy_without
+from scoring.runs.row_removal import copy_without, count_rows
 from scoring.runs.run import cursor, parquet, run_folders
 from scoring.runs.run_files import PARSED_COPIES
-from scoring.sql import is_among
 from scoring.state import erasures
 
 # A run's folder, and a file's path within it.
@@ -52,7 +51,7 @@ def finish_interrupted(workspace: Path, scratch: Path) -> None:
 
 def is_held(workspace: Path, patient_id: str) -> bool:
     return bool(erasures.rows_held(workspace, [patient_id])) or any(
-        _rows_in(path, [patient_id]) for path in _whole_patient_files(workspace)
+        count_rows(path, [patient_id]) for path in _whole_patient_files(workspace)
     )
 
 
@@ -76,11 +75,6 @@ def _ids_held(workspace: Path) -> Iterator[set[str]]:
     yield erasures.ids_held(workspace)
     for path in _whole_patient_files(workspace):
         yield {row[0] for row in cursor().sql(f"SELECT DISTINCT patient_id FROM {parquet(path)}").fetchall()}
-
-
-def _rows_in(path: Path, patient_ids: list[str]) -> int:
-    found = f"SELECT count(*) FROM {parquet(path)} WHERE {is_among('patient_id', patient_ids)}"
-    return cursor().sql(found).fetchall()[0][0]
 
 
 def _erase_from_runs(workspace: Path, patient_ids: list[str], scratch: Path) -> int:
