@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from scoring.models.column import categories, numbers
+from scoring.models.column import categories, level_counts, numbers
 from scoring.models.spec import Input, Spec
 from scoring.models.terms import Encoding, Factor
 
@@ -128,7 +128,7 @@ def curve(name: str, known: np.ndarray, kind: str, most_segments: int) -> list[F
 
 def encode_category(entry: Input, series: pd.Series, spec: Spec, style: Style) -> Encoded | None:
     codes, labels = categories(series)
-    counts = pd.Series(np.bincount(codes + 1, minlength=len(labels) + 1)[1:], labels).groupby(level=0).sum()
+    counts = level_counts(codes, labels)
     is_offset = entry.name in spec.offsets
     counts = counts[counts >= (1 if is_offset or spec.shrinkage == "none" else FEWEST_IN_CATEGORY)]
     if counts.empty:

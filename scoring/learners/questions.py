@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from scoring.models.column import categories, numbers
+from scoring.models.column import categories, level_counts, numbers
 from scoring.models.model import Model
 from scoring.models.spec import Input
 from scoring.models.trees import Question, answers
@@ -71,7 +71,7 @@ def ladders(
 
 def _levels(entry: Input, frame: pd.DataFrame, guide: Model | None) -> list[list[Question]]:
     codes, labels = categories(frame[entry.name])
-    counts = pd.Series(np.bincount(codes + 1, minlength=len(labels) + 1)[1:], labels).sort_index()
+    counts = level_counts(codes, labels)
     ask = partial(Question, input=entry.name, if_missing=False if entry.missing == "own" else None)
     found = [[ask(levels=[level])] for level in counts.index[counts >= RAREST_LEVEL * len(frame)]]
     if np.count_nonzero(counts) >= FEWEST_LEVELS_TO_SORT:

@@ -143,3 +143,8 @@ def categories(series: pd.Series) -> tuple[np.ndarray, list[str]]:
         codes, distinct = pd.factorize(series)
     labels = [str(int(v)) if isinstance(v, float) and v.is_integer() else str(v) for v in distinct.tolist()]
     return codes.astype(np.intp), labels
+
+
+def level_counts(codes: np.ndarray, labels: list[str]) -> pd.Series:
+    """How many rows have each label that `categories` gave, in order of label."""
+    return pd.Series(np.bincount(codes + 1, minlength=len(labels) + 1)[1:], labels).groupby(level=0).sum()
