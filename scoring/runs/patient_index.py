@@ -79,28 +79,20 @@ def _in_order(patients: pa.Table) -> pa.Table:
 
 def _write_shortlists(draft: Draft, patients: pa.Table) -> None:
     """Each model's rows that have reasons, with their patients' details, highest risk first."""
-    models = draft.manifest.models
-
-    def shortlisted(model_id: str, columns: list[str] | None = None) -> pa.Table:
-        with pq.ParquetFile(draft.file("scores.parquet", model_id)) as scores:
-            groups = (scores.read_row_group(each, columns) for each in range(scores.num_row_groups))
-            listed = [rows.filter(rows["reasons"].is_valid()) for rows in groups]
-            return pa.concat_tables(listed or [scores.read(columns)]).combine_chunks()
-
-    # The shortlists overlap, so their patients' details are picked out just once.
-    ids = pa.concat_tables(
-        in_parallel(lambda model_id: shortlisted(model_id, ["patient_id", "reasons"]).select([0]), models)
-    )
-    listed = patients.filter(pc.is_in(patients["patient_id"], ids["patient_id"])).combine_chunks()
 
     def write(model_id: str) -> None:
-        scores = shortlisted(model_id).sort_by([("risk", "descending"), ("patient_id", "ascending")])
-        details = listed.drop_columns("patient_id").take(
-            pc.index_in(scores["patient_id"], listed["patient_id"])
+        with pq.ParquetFile(draft.file("scores.parquet", model_id)) as file:
+            groups = (file.read_row_group(each, use_threads=False) for each in range(file.num_row_groups))
+            listed = [rows.filter(rows["reasons"].is_valid()) for rows in groups]
+            scores = pa.concat_tables(listed or [file.read()]).combine_chunks()
+        scores = scores.sort_by([("risk", "descending"), ("patient_id", "ascending")])
+        theirs = patients.filter(pc.is_in(patients["patient_id"], scores["patient_id"])).combine_chunks()
+        details = theirs.drop_columns("patient_id").take(
+            pc.index_in(scores["patient_id"], theirs["patient_id"])
         )
         write_table(beside(scores, details), draft.file("shortlist.parquet", model_id))
 
-    list(in_parallel(write, models))
+    list(in_parallel(write, draft.manifest.models))
 
 
 def _with_external(connection: duckdb.DuckDBPyConnection, draft: Draft, known: pa.Table | None) -> pa.Table:
