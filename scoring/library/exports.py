@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
+from typing import NamedTuple
 
 from scoring.codes.shipped import read_rows
 from scoring.errors import InputError
@@ -65,11 +66,12 @@ class Source:
             raise InputError(f"This run has no care model. Name one of: {', '.join(published)}.")
         return entries
 
-    @property
-    def scored(self) -> str:
-        """Who is in an export of scores. This is far quicker than asking each model's list."""
-        files = (f"SELECT patient_id FROM {self.run.source('scores', entry.id)}" for entry in self.entries)
-        return f"FROM {self.listable} WHERE patient_id IN ({' UNION '.join(files)})"
+
+class Export(NamedTuple):
+    queries: Callable[[Source], list[str]]
+    columns: Columns
+    # SQL for who is in it, for the audit log, where that is far quicker than running its queries.
+    patients: Callable[[Source], str] | None = None
 
 
 def export(
@@ -99,13 +101,10 @@ def export(
             raise InputError(f"Only scores are exported as FHIR, not {what}.")
         if not as_fhir and ids != PatientIds():
             raise InputError("--id-system and --server-ids are only for --format fhir.")
-        source, (rows_from, columns) = (
-            Source(run_to_read(workspace), overrides(workspace), models),
-            EXPORTS[what],
-        )
-        queries = [with_columns(query, columns) for query in rows_from(source)]
-        shown = source.scored if what == "scores" else " UNION ALL ".join(f"({query})" for query in queries)
-        audit(workspace, "export", " ".join([what, *models]), shown)
+        source, chosen = Source(run_to_read(workspace), overrides(workspace), models), EXPORTS[what]
+        queries = [with_columns(query, chosen.columns) for query in chosen.queries(source)]
+        shown = [chosen.patients(source)] if chosen.patients else queries
+        audit(workspace, "export", " ".join([what, *models]), " UNION ALL ".join(f"({q})" for q in shown))
         written = queries
         if as_fhir:
             by_model = zip(queries, source.entries, strict=True)
@@ -129,6 +128,11 @@ def scores(source: Source) -> list[str]:
         everyone = ListQuery(entry.id, Cutoff.parse("all"), EVERYONE)
         queries.append(list_sql(run, everyone, source.marks, columns))
     return queries
+
+
+def scored_patients(source: Source) -> str:
+    files = (f"SELECT patient_id FROM {source.run.source('scores', entry.id)}" for entry in source.entries)
+    return f"FROM {source.listable} WHERE patient_id IN ({' UNION '.join(files)})"
 
 
 def conditions(source: Source) -> list[str]:
@@ -156,6 +160,16 @@ def _key_from(label: str, run: Run) -> str:
     return f"CASE {label} {cases} ELSE replace(lower({label}), ' ', '_') END"
 
 
+def patients_with_results(source: Source) -> str:
+    return f"FROM {_usable_results(source)}"
+
+
+def _usable_results(source: Source) -> str:
+    held = source.run.file("results.parquet").exists()
+    stored = source.run.source("results") if held else f"({query_of([], RESULTS)})"
+    return f"{stored} SEMI JOIN {source.listable} USING (patient_id) WHERE value IS NOT NULL"
+
+
 def results(source: Source) -> list[str]:
     """A row for each patient and test: the latest usable result, in the test's standard unit."""
     run = source.run
@@ -164,7 +178,7 @@ def results(source: Source) -> list[str]:
         return [query_of([], RESULTS)]
     say(f"Results as of {run.manifest.as_of}.")
     rows = f"""SELECT patient_id, test, day AS date, value, unit, comparator, abnormal, derived
-        FROM {run.source("results")} SEMI JOIN {source.listable} USING (patient_id) WHERE value IS NOT NULL
+        FROM {_usable_results(source)}
         QUALIFY day = max(day) OVER (PARTITION BY patient_id, test) ORDER BY patient_id, test"""
     return [rows]
 
@@ -237,10 +251,10 @@ def _action(event: Event) -> str:
     return ", ".join([*parts, *change.done])
 
 
-EXPORTS: dict[str, tuple[Callable[[Source], list[str]], Columns]] = {
-    "scores": (scores, SCORES),
-    "conditions": (conditions, CONDITIONS),
-    "results": (results, RESULTS),
-    "gaps": (gaps, GAPS),
-    "reviews": (reviews, REVIEWS),
+EXPORTS = {
+    "scores": Export(scores, SCORES, scored_patients),
+    "conditions": Export(conditions, CONDITIONS),
+    "results": Export(results, RESULTS, patients_with_results),
+    "gaps": Export(gaps, GAPS),
+    "reviews": Export(reviews, REVIEWS),
 }
