@@ -32,7 +32,7 @@ from scoring.sql import connect
 
 # What DuckDB may hold before it spills. Once the tables are read, the models need the rest of 8 GB.
 MOST_BYTES, BYTES_AFTERWARDS = 4 * 10**9, 2 * 10**9
-BYTES_PER_THREAD, BYTES_PER_VALUE = 5 * 10**8, 16
+BYTES_PER_THREAD, BYTES_PER_VALUE = 5 * 10**8, 32
 MOST_THREADS = MOST_BYTES // BYTES_PER_THREAD
 # A larger file among the codes is a licensed release, which is not read again just to be hashed.
 LARGEST_CODE_LIST = 20 * 10**6
