@@ -88,6 +88,8 @@ def _check_feeds_share_ids(con: duckdb.DuckDBPyConnection, files: list[ReadFile]
     """Stops if the GP and hospital files share almost no patient ids, where there is no patients table."""
     if sum(file.table == "encounters" for file in files) < 2:
         return
+    if not con.execute("FROM read_encounters WHERE setting = 'gp' LIMIT 1").fetchall():
+        return
     [(at_gp, in_hospital, both, gp_file, hospital_file)] = con.execute("""
         SELECT count(gp), count(hospital), count(gp + hospital), mode(gp), mode(hospital) FROM (
             SELECT min(file) FILTER (setting = 'gp') AS gp,
