@@ -2,6 +2,7 @@
 
 from datetime import date
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,19 @@ import pyarrow as pa
 from scoring.coverage.people import incomplete_feeds
 from scoring.features.last_stay import DISCHARGING_HOSPITAL
 from scoring.features.source import FeatureSource
-from scoring.pipeline.row_alignment import or_null, places_among
+from scoring.pipeline.row_alignment import IdOrder, or_null, places_among
 from scoring.validation.groups import Grouping, groupings, with_networks
+
+
+class ScoredPeople(NamedTuple):
+    """Those whom a model scores today, in order."""
+
+    persons: np.ndarray
+    order: IdOrder
+    # By region, network, practice, hospital and demographic group.
+    divisions: list[Grouping]
+    # Those of them whose records have no gap.
+    complete: np.ndarray
 
 
 class People:
@@ -26,6 +38,7 @@ class People:
         self._networks: dict[str, str] = dict(networks.fetchall())
         self._hospitals: dict[date, tuple[np.ndarray, pa.Table]] = {}
         self._tested: tuple[pd.Index, pa.Array, list[Grouping]] | None = None
+        self._scored: list[ScoredPeople] = []
 
     def seen_at(self, index: date, persons: np.ndarray) -> pa.Table:
         """Each person's `hospitals` and `specialties`; null for those not seen."""
@@ -79,8 +92,17 @@ class People:
         found = self._grouped(self.summary, self.source.records.as_of)
         return [each._replace(rows=everyone[each.rows]) for each in found]
 
-    def divisions(self, persons: np.ndarray) -> list[Grouping]:
-        """These people by region, network, practice, hospital and demographic group, as of today."""
+    def scored(self, persons: np.ndarray) -> ScoredPeople:
+        """Many models share a cohort, so the last two answers are reused for the same people."""
+        for earlier in self._scored:
+            if np.array_equal(earlier.persons, persons):
+                return earlier
+        complete = persons[self.incomplete.is_null().to_numpy(zero_copy_only=False)[persons]]
+        found = ScoredPeople(persons, IdOrder(self.ids.take(persons)), self._divisions(persons), complete)
+        self._scored = [*self._scored[-1:], found]
+        return found
+
+    def _divisions(self, persons: np.ndarray) -> list[Grouping]:
         rows_of, divisions = self.rows_of(persons), []
         for each in self.groups:
             rows = rows_of.take(each.rows)

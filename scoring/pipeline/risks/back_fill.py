@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from scoring.dates import add_months
 from scoring.fitting.history import reaches_back
-from scoring.pipeline.people import People
+from scoring.pipeline.people import People, ScoredPeople
 from scoring.pipeline.risks.predict import Scorer, score_everyone
 from scoring.pipeline.risks.spill import Spill
 from scoring.pipeline.risks.trend import (
@@ -102,36 +102,29 @@ def _plan(people: People, scorer: Scorer, live: Run | None) -> TrendPlan:
 
 
 def risk_history(
-    entry: ModelEntry,
-    earlier: TrendPlan,
-    people: People,
-    persons: np.ndarray,
-    patient_ids: pa.Array,
-    spill: Spill,
+    entry: ModelEntry, earlier: TrendPlan, people: People, scored: ScoredPeople, spill: Spill
 ) -> RiskHistory:
-    past, filled = RiskHistory.unknown(len(persons)), []
+    past, filled = RiskHistory.unknown(len(scored.persons)), []
     for day in earlier.back_filled:
         then = spill.take_arrays((entry.id, day))
-        rows = people.rows_of(then["person"]).take(persons)
+        rows = people.rows_of(then["person"]).take(scored.persons)
         filled.append(Point(day, _lined_up(then["risk"], rows), back_filled=True))
         if day == earlier.back_filled[-1] and not earlier.compared:
             standing = Standing(filled[-1].risk, _lined_up(percent_ahead(then["risk"]), rows))
             past = replace(past, previous=standing, previous_date=day)
     if earlier.compared:
-        past = published_history(earlier.runs, earlier.compared, entry.id, patient_ids)
+        past = published_history(earlier.runs, earlier.compared, entry.id, scored.order)
     carried = past.points if earlier.same_model and earlier.inputs else []
     kept = [point for point in carried if not filled or point.day < filled[0].day]
     points = [*kept, *filled][-EARLIER_POINTS:]
-    return replace(past, points=points, incomplete=_incomplete(entry, earlier, people, persons, patient_ids))
+    return replace(past, points=points, incomplete=_incomplete(entry, earlier, people, scored))
 
 
-def _incomplete(
-    entry: ModelEntry, earlier: TrendPlan, people: People, persons: np.ndarray, patient_ids: pa.Array
-) -> np.ndarray:
+def _incomplete(entry: ModelEntry, earlier: TrendPlan, people: People, scored: ScoredPeople) -> np.ndarray:
     """Who has a gap in a feed that the model reads, today or in the run whose risks are carried over."""
     feeds = {feed for name in entry.inputs for feed in people.source.catalogue[name].feeds}
-    found = np.zeros(len(persons), bool)
-    lists = people.incomplete.take(persons)
+    found, patient_ids = np.zeros(len(scored.persons), bool), scored.order.ids
+    lists = people.incomplete.take(scored.persons)
     in_feeds = pc.is_in(pc.list_flatten(lists), pa.array(feeds, pa.string()))
     found[pc.list_parent_indices(lists).filter(in_feeds).to_numpy()] = True
     if (run := earlier.compared) and run.manifest.gaps and not earlier.back_filled and run.is_whole(PATIENTS):

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from scoring.dates import add_months
+from scoring.pipeline.row_alignment import IdOrder
 from scoring.runs.manifest import ModelEntry
 from scoring.runs.run import Run, runs_that_scored
 
@@ -101,17 +102,15 @@ def external_history(live: Run | None, entry: ModelEntry, patient_ids: pa.Array)
     runs = earlier_runs(live, entry)
     if not runs:
         return RiskHistory.unknown(len(patient_ids))
-    return published_history(runs, compared_run(runs, entry) or runs[-1], entry.id, patient_ids)
+    return published_history(runs, compared_run(runs, entry) or runs[-1], entry.id, IdOrder(patient_ids))
 
 
-def published_history(
-    runs: Sequence[Run], compared: Run, model_id: str, patient_ids: pa.Array
-) -> RiskHistory:
+def published_history(runs: Sequence[Run], compared: Run, model_id: str, order: IdOrder) -> RiskHistory:
     """The earlier risks from published scores files, which pruning keeps. `runs` are the `earlier_runs`."""
     entry, latest = compared.entry(model_id), runs[0]
     carried = ["earlier_risk", "earlier_ahead"]
-    then = _stored(compared, model_id, patient_ids, ["risk", "ahead", "trend", *carried])
-    trends = np.full((len(patient_ids), len(entry.trend_dates)), np.nan, np.float32)
+    then = _stored(compared, model_id, order, ["risk", "ahead", "trend", *carried])
+    trends = np.full((len(order.ids), len(entry.trend_dates)), np.nan, np.float32)
     scored_then = then["trend"].is_valid().to_numpy()
     trends[scored_then] = pc.list_flatten(then["trend"]).to_numpy().reshape(-1, trends.shape[1])
     points = [
@@ -119,21 +118,20 @@ def published_history(
         for day, risk in zip(entry.trend_dates, trends.T, strict=True)
     ]
     # The latest run's `earlier_` columns already cover the runs before its own comparison, so skip those.
-    gathered_to, earlier = latest.entry(model_id).previous_list_date, Standing.unscored(len(patient_ids))
+    gathered_to, earlier = latest.entry(model_id).previous_list_date, Standing.unscored(len(order.ids))
     if gathered_to:
-        stored = then if latest == compared else _stored(latest, model_id, patient_ids, carried)
+        stored = then if latest == compared else _stored(latest, model_id, order, carried)
         earlier = _standing(stored, "earlier_")
     for run in runs:
         if (gathered_to or date.min) <= run.entry(model_id).as_of < entry.as_of:
-            stored = then if run == compared else _stored(run, model_id, patient_ids, ["risk", "ahead"])
+            stored = then if run == compared else _stored(run, model_id, order, ["risk", "ahead"])
             earlier = earlier.or_higher(_standing(stored))
     return RiskHistory(points[-EARLIER_POINTS:], _standing(then), entry.as_of, compared, earlier)
 
 
-def _stored(run: Run, model_id: str, patient_ids: pa.Array, columns: list[str]) -> pa.Table:
-    scores = pq.read_table(run.file("scores.parquet", model_id), columns=["patient_id", *columns])
-    rows = pc.index_in(patient_ids, scores["patient_id"].combine_chunks().cast(patient_ids.type))
-    return scores.select(columns).take(rows)
+def _stored(run: Run, model_id: str, order: IdOrder, columns: list[str]) -> pa.Table:
+    path = run.file("scores.parquet", model_id)
+    return order.lined_up(pq.read_table(path, columns=["patient_id", *columns]))
 
 
 def _standing(scores: pa.Table, prefix: str = "") -> Standing:

@@ -45,7 +45,7 @@ def write_risks(draft: Draft, people: People, models: Models, live: Run | None) 
         writer = _ScoresWriter(
             draft=draft, people=people, spill=spill, recipes=models.recipes, earlier=earlier, live=live
         )
-        ranks = list(in_parallel(writer.rank, scorers))
+        ranks = list(in_parallel(writer.rank, sorted(scorers, key=lambda each: each.entry.cohort)))
         explained = explanations(draft, people, ranks, inputs_path)
         scored += in_parallel(writer.write, zip(ranks, explained, strict=True))
     return draft.with_models(scored)
@@ -66,21 +66,19 @@ class _ScoresWriter:
         """Ranks one model's risks, holds them on disk, and writes its population counts and analyses."""
         entry, draft, people = scorer.entry, self.draft, self.people
         today, earlier = self.spill.take_arrays((entry.id, entry.as_of)), self.earlier[entry.id]
-        persons, missing = today.pop("person"), today.pop("missing_inputs")
-        patient_ids = people.ids.take(persons)
-        past = risk_history(entry, earlier, people, persons, patient_ids, self.spill)
-        figures, notable = ranked(patient_ids, Prediction(**today), missing, past)
+        scored, missing = people.scored(today.pop("person")), today.pop("missing_inputs")
+        persons, past = scored.persons, risk_history(entry, earlier, people, scored, self.spill)
+        figures, notable = ranked(scored.order.ids, Prediction(**today), missing, past)
         if entry.at_discharge:
             days = discharges_scored(people, entry).set_index("person")["index_date"].loc[persons]
             figures = figures.append_column("discharged_on", pa.array(days).cast(pa.date32()))
         self.spill.add(entry.id, figures)
-        write_population(draft, entry, figures, people.divisions(persons), previous_run(self.live, entry))
+        write_population(draft, entry, figures, scored.divisions, previous_run(self.live, entry))
         analyses = describe_list(self.recipes[entry.id], people.summary, pd.Series(today["risk"], persons))
         draft.file("list_analyses.json", entry.id).write_bytes(ANALYSES.dump_json(analyses))
         # A gap at one place is no sign that the model has gone stale.
-        complete = persons[people.incomplete.is_null().to_numpy(zero_copy_only=False)[persons]]
         sampled, watched = drift_sample(
-            scorer.model, draft.manifest.inputs, complete if len(complete) else persons
+            scorer.model, draft.manifest.inputs, scored.complete if len(scored.complete) else persons
         )
         return ToExplain(
             scorer=Scorer(scored_entry(entry, len(persons), past), scorer.model),
