@@ -7,7 +7,7 @@ from datetime import date, timedelta
 import numpy as np
 
 from scoring.coverage import counts, hospitals, last_run, site
-from scoring.coverage.columns import column_gaps
+from scoring.coverage.columns import column_gaps, gaps_in_tests
 from scoring.coverage.counts import ByPlace, Timeline
 from scoring.coverage.places import place_gaps
 from scoring.coverage.shortfalls import FEWEST_DAYS
@@ -102,6 +102,8 @@ def measure_coverage(records: Records, before: Coverage | None = None) -> Covera
     own = [gap for gap in of_practices if not hospitals.due_to_hospitals(gap, of_hospitals)]
     silences = [gap for gap in site_wide if gap.missing_share > MOST_EXPLAINED]
     blanks = [gap for feed, each in contacts.items() for gap in column_gaps(feed, each, timeline)]
+    for feed, tests in counts.by_test(con, timeline).items():
+        blanks += gaps_in_tests(feed, tests, at_site[feed], present[feed], timeline)
     return account.model_copy(
         update={
             "feeds": feeds,

@@ -99,6 +99,14 @@ class ByHospital:
         return ByPlace([self.contacts.places[row] for row in rows], self.contacts.daily[rows])
 
 
+@dataclass(frozen=True)
+class Tested:
+    """The rows of one test at one place: the position of each on the timeline, and how many people had any."""
+
+    days: np.ndarray
+    people: int
+
+
 def build_spells(con: duckdb.DuckDBPyConnection, as_of: date) -> None:
     """Makes `spells`: the days on which each practice is responsible for each living person's records.
 
@@ -145,6 +153,27 @@ def by_hospital(con: duckdb.DuckDBPyConnection, feed: str, timeline: Timeline) -
     rows = f"SELECT *, coalesce(hospital, '') AS place FROM ({ROWS[feed]})"
     everything, *filled = _by_place(con, rows, amounts, timeline)
     return ByHospital(everything, dict(zip(columns, filled, strict=True)))
+
+
+def by_test(con: duckdb.DuckDBPyConnection, timeline: Timeline) -> dict[str, dict[str, dict[str, Tested]]]:
+    """By feed, test and practice. The place "" has the rows that are of no practice's present patients.
+
+    The days are listed, as a matrix of every test, practice and day would be large and nearly empty.
+    """
+    table = con.sql(f"""
+        SELECT feed::VARCHAR, name::VARCHAR, coalesce(practice, ''), people, days FROM (
+            SELECT feed, name, practice, count(DISTINCT person) AS people,
+                list((day - DATE '{timeline.first}')::SMALLINT) AS days
+            FROM (SELECT feed, name, practice, o.person, day FROM observations AS o
+                LEFT JOIN (FROM spells WHERE stayed) AS s ON o.person = s.person AND day BETWEEN first AND last
+                WHERE day BETWEEN '{timeline.first}' AND '{timeline.last}')
+            GROUP BY ALL)
+        ORDER BY 1, 2, 3""").to_arrow_table()
+    *names, days = table.columns
+    found: dict[str, dict[str, dict[str, Tested]]] = {}
+    for feed, test, place, people, own in zip(*(each.to_pylist() for each in names), days, strict=True):
+        found.setdefault(feed, {}).setdefault(test, {})[place] = Tested(own.values.to_numpy(), people)
+    return found
 
 
 def _by_place(

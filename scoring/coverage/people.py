@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from scoring.coverage.counts import HOSPITAL_FEEDS
 from scoring.dates import add_months
+from scoring.queries.missing_tests import missing_test
 from scoring.runs.coverage import MONTHS_THAT_MATTER, Gap, recent
 from scoring.sql import text_list
 
@@ -23,6 +24,7 @@ GAP_SCHEMA = pa.schema(
         "last": pa.date32(),
         "missing_share": pa.float64(),
         "column": pa.string(),
+        "test": pa.string(),
         "practices": pa.list_(pa.string()),
         "regions": pa.list_(pa.string()),
     }
@@ -35,8 +37,13 @@ def build_uncovered(con: duckdb.DuckDBPyConnection, gaps: list[Gap], as_of: date
     `made_up` is the share of its days by which the person's look-backs lengthen. `lived_there` marks those
     whom the place served, whatever care they had. Only they may be kept out of training, as choosing people
     by the care that they had would bias the model. `no_history` marks gaps with nothing before them.
+    `test` is set where only that test is missing, which is too little to keep anyone out of training.
     """
-    rows = [gap.model_dump() | gap.catchment.model_dump() for gap in gaps if gap.place_type != "site"]
+    rows = [
+        gap.model_dump() | gap.catchment.model_dump() | {"test": missing_test(gap)}
+        for gap in gaps
+        if gap.place_type != "site"
+    ]
     con.register("place_gaps", pa.Table.from_pylist(rows, GAP_SCHEMA))
     made_up = 'if("column" IS NULL, missing_share, 0)'
     no_history = "kind IN ('late_start', 'never') AND missing_share > 0.8 AND \"column\" IS NULL"
@@ -44,25 +51,25 @@ def build_uncovered(con: duckdb.DuckDBPyConnection, gaps: list[Gap], as_of: date
     at_hospitals = "(FROM place_gaps WHERE place_type = 'hospital') AS gap"
     con.execute(f"""CREATE OR REPLACE TABLE uncovered AS
         SELECT person, feed, greatest(gap.first, spells.first) AS first, least(gap.last, spells.last) AS last,
-            {made_up} AS made_up, true AS lived_there, {no_history} AS no_history
+            {made_up} AS made_up, test IS NULL AS lived_there, {no_history} AS no_history, test
         FROM {at_practices} WHERE spells.first <= gap.last AND gap.first <= spells.last
         UNION ALL
         -- A newcomer's earlier records are sent by the practice that holds them now.
-        SELECT person, feed, gap.first, gap.last, 0, false, {no_history}
+        SELECT person, feed, gap.first, gap.last, 0, false, {no_history}, test
         FROM {at_practices} JOIN people USING (person)
         WHERE spells.last = '{as_of}' AND spells.first > gap.last AND coalesce(birth_date <= gap.last, true)
         UNION ALL
-        SELECT person, feed, first, last, 0, true, {no_history}
+        SELECT person, feed, first, last, 0, true, {no_history}, NULL
         FROM (SELECT *, unnest(practices) AS practice FROM {at_hospitals}) JOIN people USING (practice)
         UNION ALL
-        SELECT person, feed, first, last, 0, true, {no_history}
+        SELECT person, feed, first, last, 0, true, {no_history}, NULL
         FROM (SELECT *, unnest(regions) AS area FROM {at_hospitals})
         JOIN people ON area = coalesce(region, '')
         WHERE practice IS NULL
         UNION ALL
         SELECT person, feed, first, last,
             {made_up} * count(*) FILTER (hospital = place_id AND start_date < first)
-                / greatest(count(*) FILTER (start_date < first), 1), false, false
+                / greatest(count(*) FILTER (start_date < first), 1), false, false, NULL
         FROM {at_hospitals}
         JOIN (SELECT DISTINCT person, hospital AS place_id FROM contacts SEMI JOIN {at_hospitals}
               ON hospital = place_id) USING (place_id)

@@ -52,7 +52,7 @@ def place_gaps(
             share, needed = SILENT, (needed[0] * SPARSE_CAUTION, needed[1] * SPARSE_CAUTION)
         for row, place in enumerate(each.places):
             observed, expected = series(feed, row)
-            if people is not None and _never_sent(observed, expected, needed[1]):
+            if people is not None and never_sent(observed, expected, needed[1]):
                 stretches = [Shortfall(slice(0, len(timeline)), 0.0, math.inf)]
             else:
                 stretches = shortfalls(observed, expected, share, *needed)
@@ -105,7 +105,7 @@ def _site_shape(daily: np.ndarray, people: np.ndarray | None) -> np.ndarray:
     return rows if people is None else rows / np.maximum(people.sum(axis=0, dtype=float), 1)
 
 
-def _never_sent(observed: np.ndarray, expected: np.ndarray, needed: float) -> bool:
+def never_sent(observed: np.ndarray, expected: np.ndarray, needed: float) -> bool:
     """Whether a practice has under 1% of the rows that the site's rate predicts, beyond chance."""
     rows, usual = float(observed.sum()), float(expected.sum())
     return rows < usual / 100 and usual / 10 > needed * dispersion(observed, expected)

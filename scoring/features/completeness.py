@@ -7,6 +7,7 @@ import pyarrow as pa
 from scoring.criteria.values import Period
 from scoring.dates import add_months
 from scoring.features.query import date_sql
+from scoring.queries.missing_tests import missing_test
 from scoring.records.records import Records
 from scoring.runs.coverage import MONTHS_THAT_MATTER, Coverage
 
@@ -16,7 +17,10 @@ FROM_PRACTICES = frozenset({"gp", "diagnoses", "prescriptions", "observations", 
 
 
 def unrecorded(records: Records, coverage: Coverage) -> pa.Table:
-    """Each person's spans of missing records: gaps at their places, and any time unregistered."""
+    """Each person's spans of missing records: gaps at their places, and any time unregistered.
+
+    A gap in one test has "feed.test" as its feed.
+    """
     opening = date_sql(min((feed.first for feed in coverage.feeds.values()), default=records.as_of))
     with records.con.cursor() as cursor:
         return cursor.sql(f"""
@@ -29,19 +33,31 @@ def unrecorded(records: Records, coverage: Coverage) -> pa.Table:
                 SELECT person, start_date - 1 AS final_day,
                        lag(end_date) OVER (PARTITION BY person ORDER BY start_date) + 1 AS after_last_spell
                 FROM spells SEMI JOIN (FROM spells WHERE start_date > {opening}) USING (person))
-            SELECT person, feed, first AS first_day, last AS final_day FROM uncovered
+            SELECT person, concat_ws('.', feed, test) AS feed, first AS first_day, last AS final_day
+            FROM uncovered
             UNION ALL
             SELECT person, '{UNREGISTERED}', greatest(after_last_spell, birth_date, {opening}) AS first_day,
                    final_day
             FROM between_spells JOIN people USING (person) WHERE first_day <= final_day""").to_arrow_table()
 
 
-def spans_in_window(feeds: frozenset[str], within: Period | None, before: Period | None) -> str:
+def spans_in_window(
+    coverage: Coverage,
+    feeds: frozenset[str],
+    columns: frozenset[str],
+    within: Period | None,
+    before: Period | None,
+) -> str:
     """SQL that picks the rows of `unrecorded_spans` which leave a window's records incomplete.
 
     With no window, only recent gaps count, as a patient's older history comes from their last practice.
     """
     missing = feeds | {UNREGISTERED} if within and feeds & FROM_PRACTICES else feeds
+    missing |= {
+        f"{gap.feed}.{gap.column}"
+        for gap in coverage.gaps
+        if gap.feed in feeds and missing_test(gap) in columns
+    }
     reach = within or _recent_history(before)
     named = ", ".join(f"'{feed}'" for feed in sorted(missing))
     began = f"first_{before.unit} >= {before.length}" if before else "first_days >= 0"

@@ -154,18 +154,16 @@ class CriteriaCompiler:
         if not feature.feeds or not (feature.kind in ("flag", "count") or feature.total or is_time_since):
             return Operand(f"{{{name}}}")
         within = Period(feature.lookback_months, "months") if feature.lookback_months else None
-        complete = self._complete(frozenset(feature.feeds), feature.needs, within, None)
+        feeds = frozenset(feature.feeds)
+        complete = "FALSE" if feeds - self._provides else self._complete(feeds, feature.needs, within, None)
         return Operand(f"{{{name}}}", complete, is_time_since)
 
     def _complete(
-        self, feeds: frozenset[str], also_needs: frozenset[str], within: Period | None, before: Period | None
+        self, feeds: frozenset[str], columns: frozenset[str], within: Period | None, before: Period | None
     ) -> str:
-        if (feeds | also_needs) - self._provides:
-            return "FALSE"
-        missing = self._part(
-            "unrecorded_spans", f"max(CASE WHEN {spans_in_window(feeds, within, before)} THEN 1 END)"
-        )
-        at_site = complete_at_site(self._coverage, feeds, also_needs, within, before)
+        spans = spans_in_window(self._coverage, feeds, columns, within, before)
+        missing = self._part("unrecorded_spans", f"max(CASE WHEN {spans} THEN 1 END)")
+        at_site = complete_at_site(self._coverage, feeds, columns, within, before)
         return f"({' AND '.join([*at_site, f'{missing} IS NULL'])})"
 
     def _complete_for(self, leaf: Events | Result, within: Period | None) -> str:
@@ -173,7 +171,9 @@ class CriteriaCompiler:
         if isinstance(leaf, Medicine | Diagnosis):
             self.selections.of(leaf, within.most_days if within else None)
         rows = self.rows(leaf)
-        return self._complete(rows.feeds, rows.also_needs, within, leaf.before)
+        if (rows.feeds | rows.also_needs) - self._provides:
+            return "FALSE"
+        return self._complete(rows.feeds, rows.also_needs | rows.tests, within, leaf.before)
 
     def _count(self, leaf: Events) -> Range:
         rows = self.rows(leaf)

@@ -20,6 +20,8 @@ class EventRows(NamedTuple):
     feeds: frozenset[str]
     # What the records must provide, besides those feeds, for it to mean anything that there are none.
     also_needs: frozenset[str] = frozenset()
+    # The tests that would count. The records need not hold them all, but a gap in any may hide an event.
+    tests: frozenset[str] = frozenset()
 
 
 def in_window(leaf: Dated) -> str:
@@ -43,7 +45,7 @@ def event_rows(leaf: Events | Result, selections: Selections, measures: dict[str
     if isinstance(leaf, Procedure):
         return _procedures(leaf)
     if isinstance(leaf, Tested):
-        return _tests(leaf, measures)
+        return _tests(leaf, selections, measures)
     assert isinstance(leaf, Result)
     if leaf.result not in measures or measures[leaf.result].believable is None:
         with_values = [key for key, measure in measures.items() if measure.believable]
@@ -90,7 +92,7 @@ def _procedures(leaf: Procedure) -> EventRows:
     return EventRows("procedure_events", possible, rows, frozenset({"procedures"}))
 
 
-def _tests(leaf: Tested, measures: dict[str, Measure]) -> EventRows:
+def _tests(leaf: Tested, selections: Selections, measures: dict[str, Measure]) -> EventRows:
     """The event rows for the named tests. A name that is not a test's is taken as a panel's."""
     chosen: list[Measure] = []
     for name in leaf.test:
@@ -99,5 +101,8 @@ def _tests(leaf: Tested, measures: dict[str, Measure]) -> EventRows:
             raise unknown_name(name, "test or panel", {*measures, *(m.panel for m in measures.values())})
         chosen += found
     rows = f"name IN ({', '.join(literal(measure.key) for measure in chosen)})"
+    tests = frozenset(measure.key for measure in chosen)
     panels = frozenset(panel_tests(measure.panel) for measure in chosen)
-    return EventRows("test_events", rows, rows, frozenset(measure.feed for measure in chosen), panels)
+    # Glucose results do not show that a site sends HbA1c.
+    needs = tests if selections.only_other_tests(tests, panels) else panels
+    return EventRows("test_events", rows, rows, frozenset(measure.feed for measure in chosen), needs, tests)

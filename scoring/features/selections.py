@@ -18,6 +18,7 @@ from scoring.criteria.files import CriterionError, unknown_name
 from scoring.criteria.language import Diagnosis, Medicine
 from scoring.features.vocabulary import read_slots
 from scoring.records.records import Records
+from scoring.sql import is_among
 
 # The code lists whose groups may be named, in the order in which a name is looked up.
 LISTS = {"atc": ("care_gap", "drug"), "icd10": ("care_gap", "condition")}
@@ -42,6 +43,7 @@ class Selections:
     def __init__(self, records: Records) -> None:
         self._records = records
         self._selections: dict[tuple[str, tuple[str, ...]], Selection] = {}
+        self._never_done: dict[frozenset[str], bool] = {}
 
     @cached_property
     def book(self) -> Codebook:
@@ -64,6 +66,16 @@ class Selections:
         selection = self._selections[key]
         selection.reach_days = max(selection.reach_days, ANY_TIME_DAYS if reach_days is None else reach_days)
         return selection
+
+    def only_other_tests(self, tests: frozenset[str], panels: frozenset[str]) -> bool:
+        """Whether the records hold tests of these panels, but never one of these tests."""
+        if tests & self._records.provides or panels - self._records.provides:
+            return False
+        # The records provide only the tests that have values, but one without a value was still done.
+        if tests not in self._never_done:
+            done = self._query(f"SELECT 1 FROM observations WHERE {is_among('name', tests)} LIMIT 1")
+            self._never_done[tests] = done.empty
+        return self._never_done[tests]
 
     @property
     def state(self) -> list[int]:

@@ -9,8 +9,9 @@ from scoring.features.site_columns import DATES
 from scoring.features.source import FeatureSource
 from scoring.features.view_feeds import stopped_before
 from scoring.fitting.recipe import Recipe
+from scoring.queries.missing_tests import missing_test
 from scoring.runs.coverage import Feed, Gap
-from scoring.wording.gaps import FEEDS
+from scoring.wording.gaps import FEEDS, name_of_test
 
 # An extract of whole years is often complete to a few days short of its last month's end.
 GRACE = timedelta(days=7)
@@ -107,6 +108,16 @@ def widespread_gaps(source: FeatureSource, needs: Collection[str]) -> list[Gap]:
     return [*blank, *(gap for gap in source.widespread_gaps if gap.feed in needs)]
 
 
+def gaps_to_avoid(source: FeatureSource, recipe: Recipe, needs: Collection[str]) -> list[Gap]:
+    """The `widespread_gaps` that a training period should miss.
+
+    One test is not worth an older or shorter period, unless the recipe cannot do without it.
+    """
+    required = source.expand([each.name for each in recipe.spec.inputs if each.required])
+    essential = {None, *drawn_on(source, [*recipe.cohort_flags, *required])}
+    return [gap for gap in widespread_gaps(source, needs) if missing_test(gap) in essential]
+
+
 def holes_and_dips(source: FeatureSource) -> list[Gap]:
     """The site-wide gaps in rows, other than a stop or lag, which the feed's own dates already exclude."""
     return [
@@ -137,6 +148,11 @@ def why_unavailable(source: FeatureSource, feature: str, index: date | None) -> 
     if index:
         since = add_months(index, -months_needed(source, feature))
         gaps = widespread_gaps(source, source.catalogue[feature].needs)
+        for gap in gaps:
+            # A model must not come to rely on a test that it will not have when it scores.
+            retired = gap.kind == "stopped" and gap.first <= stopped_before(source.records.as_of)
+            if (test := missing_test(gap)) and (retired or gap.days_within(since + GRACE, index)):
+                return f"the {name_of_test(test)} results are incomplete"
         if incomplete := [gap.column or gap.feed for gap in gaps if gap.days_within(since + GRACE, index)]:
             return f"too many people's records of {in_words(incomplete)} are incomplete"
     return None

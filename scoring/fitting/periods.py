@@ -80,7 +80,7 @@ def earliest_index(recipe: Recipe, source: FeatureSource, first: date, index: da
     for name in recipe.cohort_flags + spec.names:
         months = history.months_needed(source, name)
         dates += [history.first_index(feed.first, months) for feed in history.feeds_of(source, name).values()]
-        gaps = history.widespread_gaps(source, source.catalogue[name].needs)
+        gaps = history.gaps_to_avoid(source, recipe, source.catalogue[name].needs)
         dates += [history.first_index(gap.last + timedelta(1), months) for gap in gaps if gap.last < index]
     return max(dates)
 

@@ -13,6 +13,7 @@ from scoring.fitting.recipe import Recipe
 from scoring.fitting.results import CannotFit
 from scoring.models.burden import burden_direction
 from scoring.models.spec import Spec
+from scoring.queries.missing_tests import missing_test
 from scoring.runs.coverage import Gap
 from scoring.wording.gaps import what_is_missing, when
 
@@ -50,7 +51,7 @@ def make_plan(recipe: Recipe, source: FeatureSource) -> Plan:
     read = of_outcome | history.drawn_on(source, source.expand([*recipe.cohort_flags, *recipe.spec.names]))
     site_wide = history.holes_and_dips(source)
     # First try for a period with no gaps at all. Failing that, drop the inputs that have widespread gaps.
-    ideal = [*site_wide, *history.widespread_gaps(source, read)]
+    ideal = [*site_wide, *history.gaps_to_avoid(source, recipe, read)]
     least = [*(gap for gap in site_wide if gap.feed in read), *history.widespread_gaps(source, of_outcome)]
     for avoided in (ideal, least):
         for start, end in history.between_gaps(first, last, avoided):
@@ -69,7 +70,8 @@ def make_plan(recipe: Recipe, source: FeatureSource) -> Plan:
 
 def patchy_feeds(source: FeatureSource, names: Iterable[str]) -> frozenset[str]:
     """Those of these feeds that have a gap at some practice or hospital."""
-    return frozenset(gap.feed for gap in source.gaps if gap.place_type != "site").intersection(names)
+    at_places = (gap for gap in source.gaps if gap.place_type != "site" and not missing_test(gap))
+    return frozenset(gap.feed for gap in at_places).intersection(names)
 
 
 def _plan_between(recipe: Recipe, source: FeatureSource, first: date, last: date, notices: list[str]) -> Plan:

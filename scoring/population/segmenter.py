@@ -46,7 +46,7 @@ class Segmenter:
         # The last segment is defined by what is not in the records, so those must be complete.
         ruled_out = " AND ".join(f"{column} = 0" for column in earlier)
         flagged = f"""SELECT DISTINCT person, true AS has_gap FROM uncovered
-            WHERE last > '{add_months(records.as_of, -MONTHS_THAT_MATTER)}'"""
+            WHERE test IS NULL AND last > '{add_months(records.as_of, -MONTHS_THAT_MATTER)}'"""
         wanted, inputs = self._sql | {"is_in_care": "{in_care}"}, ["practice", "region", "age", "sex"]
         answers = pa.concat_tables(
             self.source.expressions(wanted, inputs, people)

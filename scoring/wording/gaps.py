@@ -1,9 +1,13 @@
 """Gaps in the records, in words."""
 
+import csv
 from collections.abc import Callable, Iterable
 from datetime import date, timedelta
+from functools import cache
 from itertools import groupby
 
+from assets import ASSETS
+from scoring.queries.missing_tests import missing_test
 from scoring.runs.coverage import Activity, Gap
 from scoring.runs.manifest import Manifest
 
@@ -28,7 +32,25 @@ Dated = Callable[[date], str]
 
 
 def feed_names(feeds: Iterable[str], joined_by: str = "and") -> str:
-    *others, last = dict.fromkeys(FEEDS.get(feed, feed) for feed in feeds)
+    return _listed((FEEDS.get(feed, feed) for feed in feeds), joined_by)
+
+
+def name_of_test(key: str) -> str:
+    """A test's name, for the middle of a sentence. A site's own test is named by its key."""
+    label = _test_labels().get(key, key.replace("_", " "))
+    first_word = label.split()[0]
+    return label[0].lower() + label[1:] if first_word.istitle() else label
+
+
+@cache
+def _test_labels() -> dict[str, str]:
+    # The pages word gaps too, and may not import the code lists.
+    with (ASSETS / "codes" / "measures.csv").open(encoding="utf-8", newline="") as file:
+        return {row["key"]: row["label"] for row in csv.DictReader(file)}
+
+
+def _listed(names: Iterable[str], joined_by: str) -> str:
+    *others, last = dict.fromkeys(names)
     return f"{', '.join(others)} {joined_by} {last}" if others else last
 
 
@@ -56,7 +78,9 @@ def when(gap: Gap, dated: Dated = str) -> str:
 
 
 def what_is_missing(*gaps: Gap) -> str:
-    """For gaps in the same column, if any: "almost no ED visits or hospital stays"."""
+    """For gaps in tests, or in the same column, if any: "almost no ED visits or hospital stays"."""
+    if tests := sorted(filter(None, map(missing_test, gaps))):
+        return f"almost no {_listed(map(name_of_test, tests), 'or')} results"
     feeds = sorted({gap.feed for gap in gaps}, key=list(FEEDS).index)
     shares = {round(gap.missing_share, 1) for gap in gaps}
     if column := gaps[0].column:
@@ -91,7 +115,8 @@ def clauses(gaps: Iterable[Gap], dated: Dated = str) -> list[str]:
     for gap in sorted(_joined(gaps), key=lambda gap: (gap.missing_share <= ALMOST_ALL, gap.days)):
         for position, (common, members) in enumerate(groups):
             overlap = common.days_within(gap.first, gap.last)
-            if common.column == gap.column and overlap > 0.6 * max(common.days, gap.days):
+            alike = common.column == gap.column or (missing_test(common) and missing_test(gap))
+            if alike and overlap > 0.6 * max(common.days, gap.days):
                 days = {"first": max(common.first, gap.first), "last": min(common.last, gap.last)}
                 groups[position] = common.model_copy(update=days), [*members, gap]
                 break
