@@ -101,7 +101,7 @@ class ByHospital:
 
 @dataclass(frozen=True)
 class Tested:
-    """The rows of one test at one place: the position of each on the timeline, and how many people had any."""
+    """The rows of one test at one place: their positions on the timeline, and how many people had it."""
 
     days: np.ndarray
     people: int
@@ -165,7 +165,8 @@ def by_test(con: duckdb.DuckDBPyConnection, timeline: Timeline) -> dict[str, dic
             SELECT feed, name, practice, count(DISTINCT person) AS people,
                 list((day - DATE '{timeline.first}')::SMALLINT) AS days
             FROM (SELECT feed, name, practice, o.person, day FROM observations AS o
-                LEFT JOIN (FROM spells WHERE stayed) AS s ON o.person = s.person AND day BETWEEN first AND last
+                LEFT JOIN (FROM spells WHERE stayed) AS s
+                    ON o.person = s.person AND day BETWEEN first AND last
                 WHERE day BETWEEN '{timeline.first}' AND '{timeline.last}')
             GROUP BY ALL)
         ORDER BY 1, 2, 3""").to_arrow_table()
