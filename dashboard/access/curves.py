@@ -1,29 +1,13 @@
 """One group's ROC and calibration curves, under the small-number rule."""
 
-from bisect import bisect
-from functools import lru_cache
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 
-from dashboard.access.disclosure import Disclosure
-from dashboard.access.performance import FEWEST_EVENTS, divide, wilson_followed
+from dashboard.access.performance import divide, wilson_followed
 from dashboard.access.results import Results, stored, stored_for
-from scoring.runs.run import Run
+from scoring.queries.calibration import TOP_SPLITS, Band, split_at_lists
 
-# Lists lie within the top decile, so it is split at the model's own cutoff and then at these, in turn.
-TOP_SPLITS = ("above-50", "top-5", "top-1", "above-70", "above-30")
 COUNTS = ["n", "events", "observed", "expected"]
-# A smaller miss changes no decision. Misses are given in these steps, so they reveal no count.
-SMALLEST_MISS = 0.05
-
-
-class Miss(NamedTuple):
-    """What a band of risk was given in testing, and the share of it who then had the outcome."""
-
-    predicted: float
-    observed: float
 
 
 def roc(results: Results, by: str, group: str) -> pd.DataFrame:
@@ -49,7 +33,7 @@ def calibration_bands(results: Results, by: str, group: str) -> pd.DataFrame:
     kept = results.rule.steps(running["events"], running["n"] - running["events"])
     bands = np.diff(running.to_numpy()[kept], axis=0, prepend=0)
     if len(bands):
-        bands = np.vstack([bands[:-1], _split(bands[-1], _lists(results, by, group))])
+        bands = np.vstack([bands[:-1], split_at_lists(Band(*bands[-1]), _lists(results, by, group))])
     people, events, observed, expected = bands.T
     risk = expected / people
     people, events, observed = results.rule.count([people, events, observed])
@@ -57,26 +41,6 @@ def calibration_bands(results: Results, by: str, group: str) -> pd.DataFrame:
     return pd.DataFrame(
         {"n": people, "observed": observed, "risk": risk.round(4), "rate": rate, "low": low, "high": high}
     )
-
-
-def miss_near(run: Run, model_id: str, risk: float) -> Miss | None:
-    """The tested band nearest to this risk, if it was wrong by enough to matter and by more than chance."""
-    if (bands := _exact_bands(run, model_id)).empty:
-        return None
-    band = bands.iloc[abs(bands["risk"] - risk).argmin()]
-    telling = min(band["observed"], band["n"] - band["observed"]) >= FEWEST_EVENTS
-    if not telling or band["low"] <= band["risk"] <= band["high"]:
-        return None
-    if abs(band["risk"] - band["rate"]) <= SMALLEST_MISS:
-        return None
-    return Miss(*(round(band[name] / SMALLEST_MISS) * SMALLEST_MISS for name in ("risk", "rate")))
-
-
-@lru_cache(maxsize=64)
-def _exact_bands(run: Run, model_id: str) -> pd.DataFrame:
-    results = Results(run, model_id, Disclosure(exact=True))
-    tested = not stored_for(results, "deciles", "all", "all").empty
-    return calibration_bands(results, "all", "all") if tested else pd.DataFrame()
 
 
 def smooth(results: Results, by: str, group: str) -> pd.DataFrame:
@@ -88,23 +52,9 @@ def smooth(results: Results, by: str, group: str) -> pd.DataFrame:
     return curve if results.rule.exact else curve.iloc[:0]
 
 
-def _lists(results: Results, by: str, group: str) -> np.ndarray:
-    """The `COUNTS` of each list at which the top band might be split."""
+def _lists(results: Results, by: str, group: str) -> list[Band]:
+    """Each list at which the top band might be split."""
     table = stored(results, "cutoffs", by)
     table = table[table["group"] == group].set_index("cutoff").reindex([results.entry.cutoff, *TOP_SPLITS])
-    return table[["listed", "events", "hits", "expected"]].dropna().to_numpy(dtype=float)
-
-
-def _split(top: np.ndarray, lists: np.ndarray) -> np.ndarray:
-    """Splits the `top` band at each list's edge, where both parts keep enough events. Lowest comes first."""
-    edges = [np.zeros(len(COUNTS)), top]
-    for listed in lists[lists[:, 0] < top[0]]:
-        at = bisect([people for people, *_ in edges], listed[0])
-        if _has_enough(listed - edges[at - 1]) and _has_enough(edges[at] - listed):
-            edges.insert(at, listed)
-    return np.diff(edges, axis=0)[::-1]
-
-
-def _has_enough(band: np.ndarray) -> bool:
-    people, events, observed, _ = band
-    return min(events, observed, people - max(events, observed)) >= FEWEST_EVENTS
+    counts = table[["listed", "events", "hits", "expected"]].dropna().to_numpy(dtype=float)
+    return [Band(*each) for each in counts]

@@ -8,8 +8,8 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from scoring.runs.run import Run, cursor, explaining_model
-from scoring.stats.cutoffs import STANDARD_CUTOFFS, percent_ahead
+from scoring.queries.calibration import mean_risks_of_lists
+from scoring.runs.run import Run, explaining_model
 
 UNITS = ("region", "network", "practice", "hospital")
 
@@ -47,12 +47,5 @@ def _with_expected(run: Run, model_id: str, table: pd.DataFrame) -> pd.DataFrame
 
     It is filled only for the whole population.
     """
-    mean_risks = {}
-    if run.file("predictions.parquet", model_id).exists():
-        sql = f"SELECT risk FROM {run.source('predictions', model_id)} WHERE isfinite(risk)"
-        risk = cursor().sql(sql).fetchnumpy()["risk"]
-        ahead = percent_ahead(risk)
-        lists = {str(cutoff): risk[cutoff.holds(risk, ahead)] for cutoff in STANDARD_CUTOFFS}
-        mean_risks = {name: risks.mean() for name, risks in lists.items() if len(risks)}
-    expected = table["cutoff"].map(mean_risks).astype(float) * table["listed"]
+    expected = table["cutoff"].map(mean_risks_of_lists(run, model_id)).astype(float) * table["listed"]
     return table.assign(expected=expected.where(table["by"] == "all"))

@@ -15,11 +15,11 @@ from dashboard.access.clinical import (
     review_of,
     with_present_owners,
 )
-from dashboard.access.curves import Miss, miss_near
 from dashboard.access.list_rows import worded_change
 from dashboard.viewer import Viewer
 from scoring.models.bounded import explain_known_risk
 from scoring.queries import patients
+from scoring.queries.calibration import Miss, miss_near
 from scoring.queries.inferred import inferred_conditions
 from scoring.queries.open_gaps import Dismissed, dismissed_gaps, patient_gaps
 from scoring.runs.manifest import InputInfo

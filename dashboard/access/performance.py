@@ -7,10 +7,9 @@ import pandas as pd
 
 from dashboard.access.disclosure import Disclosure
 from dashboard.access.results import Results, group_names, stored
+from scoring.queries.calibration import FEWEST_EVENTS
 from scoring.stats.intervals import Z95, wilson
 
-# With fewer people who had the outcome, or fewer who did not, statistics are mostly noise.
-FEWEST_EVENTS = 10
 # Under the small-number rule these have few decimals, so that no count can be worked back from them.
 DECIMALS = {"auc": 3, "auc_low": 3, "auc_high": 3, "concordance": 3, "brier": 3}
 DECIMALS |= {"calibration_intercept": 2, "calibration_slope": 2}

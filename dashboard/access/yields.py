@@ -8,8 +8,9 @@ import pandas as pd
 
 from dashboard.access import performance, places
 from dashboard.access.figure_tables import read_table
-from dashboard.access.performance import FEWEST_EVENTS, divide, wilson_followed
+from dashboard.access.performance import divide, wilson_followed
 from dashboard.access.results import Results, stored
+from scoring.queries.calibration import FEWEST_EVENTS
 from scoring.runs.run import Run
 from scoring.stats.intervals import wilson
 

@@ -8,6 +8,7 @@ from dashboard.charts.exhibit import listing
 from dashboard.patient_views.patient_words import practice_name
 from scoring.models.burden import ILLNESS_FAMILIES, burden_direction
 from scoring.queries.inferred import INFERRED, noting_inferred
+from scoring.wording.misses import miss_warning
 from scoring.wording.phrases import described, is_unknown, shown_value
 from scoring.wording.reasons import SMALLEST_REASON, is_age_or_sex, may_be_reason, may_lower, may_raise
 
@@ -76,17 +77,7 @@ def missing_inputs(score: Score) -> str:
 
 def in_testing(score: Score) -> str:
     """A sentence to stand beside a risk that testing has shown to be too high or too low."""
-    if not score.miss:
-        return ""
-    predicted, observed = score.miss
-    return (
-        f"This may be too {'high' if predicted > observed else 'low'}. In testing, where the model said "
-        f"{_roughly(predicted)}, {_roughly(observed)} had the outcome."
-    )
-
-
-def _roughly(share: float) -> str:
-    return "under 5%" if share == 0 else "over 95%" if share == 1 else f"about {share:.0%}"
+    return miss_warning(score.miss, "This") if score.miss else ""
 
 
 def input_rows(score: Score, record: Record) -> list[InputRow]:

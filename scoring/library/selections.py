@@ -4,10 +4,11 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Literal
 
-from scoring.errors import InputError
+from scoring.errors import DamagedError, InputError
 from scoring.library.process import WORKSPACE, PathName, caller, path_of, working_on
 from scoring.library.rows import Rows
 from scoring.progress import say
+from scoring.queries.calibration import misses
 from scoring.queries.lists import ListQuery, list_sql, worded_list_sql
 from scoring.queries.scope import EVERYONE
 from scoring.queries.since_discharge import DISCHARGE_COLUMNS
@@ -18,6 +19,7 @@ from scoring.state.audit_log import record_disclosure
 from scoring.state.marks import overrides
 from scoring.stats.cutoffs import Cutoff
 from scoring.wording.gaps import gap_notices
+from scoring.wording.misses import miss_warning
 
 INCOMPLETE_RECORDS = "array_to_string(incomplete, '; ') AS incomplete_records"
 LIST_COLUMNS = (
@@ -76,7 +78,16 @@ def patient_list(
 def notices_of(run: Run, entry: ModelEntry) -> list[str]:
     manifest = run.manifest
     of_the_records = [*gap_notices(manifest, manifest.gaps), *manifest.notices]
-    return [*of_the_records, *entry.notices] if entry.origin == "records" else entry.notices
+    of_the_model = [*entry.notices, *_in_testing(run, entry)]
+    return [*of_the_records, *of_the_model] if entry.origin == "records" else of_the_model
+
+
+def _in_testing(run: Run, entry: ModelEntry) -> list[str]:
+    try:
+        return [miss_warning(miss, "Some risks") for miss in misses(run, entry.id)]
+    except DamagedError as error:
+        # The scores themselves are whole, so they are still given.
+        return [f"How its risks fared in testing cannot be read. {error}"]
 
 
 def audit(workspace: Path, action: str, detail: str, shown: str) -> None:
