@@ -10,10 +10,13 @@ from scoring.features.query import date_sql
 from scoring.queries.missing_tests import missing_test
 from scoring.records.records import Records
 from scoring.runs.coverage import MONTHS_THAT_MATTER, Coverage
+from scoring.sql import is_among
 
 UNREGISTERED = "unregistered"
 # A practice sends these, so they are missing for any time in which the person had no practice in the extract.
 FROM_PRACTICES = frozenset({"gp", "diagnoses", "prescriptions", "observations", "examinations", "results"})
+# A share of the days on which any test of a group was done.
+SELDOM_DONE_ALONE = 0.02
 
 
 def unrecorded(records: Records, coverage: Coverage) -> pa.Table:
@@ -39,6 +42,21 @@ def unrecorded(records: Records, coverage: Coverage) -> pa.Table:
             SELECT person, '{UNREGISTERED}', greatest(after_last_spell, birth_date, {opening}) AS first_day,
                    final_day
             FROM between_spells JOIN people USING (person) WHERE first_day <= final_day""").to_arrow_table()
+
+
+def hiding_events(records: Records, coverage: Coverage, tests: frozenset[str]) -> frozenset[str]:
+    """Those of these tests whose gaps may hide the days on which any of them was done.
+
+    A laboratory that drops urea but still reports creatinine hides no check of renal function.
+    """
+    patchy = tests.intersection(map(missing_test, coverage.gaps))
+    if not patchy:
+        return patchy
+    with records.con.cursor() as cursor:
+        [(alone,)] = cursor.sql(f"""SELECT avg(alone::INTEGER) FROM (
+            SELECT bool_and({is_among("name", patchy)}) AS alone FROM observations
+            WHERE {is_among("name", tests)} GROUP BY person, day)""").fetchall()
+    return patchy if alone > SELDOM_DONE_ALONE else frozenset()
 
 
 def spans_in_window(

@@ -15,7 +15,7 @@ from scoring.criteria.language import Criterion, Diagnosis, Events, Input, Leaf,
 from scoring.criteria.logic import UNKNOWN, UNLIMITED, Operand, Range
 from scoring.criteria.values import Period
 from scoring.criteria.words import Labels, denied, described, sentence
-from scoring.features.completeness import complete_at_site, spans_in_window, unrecorded
+from scoring.features.completeness import complete_at_site, hiding_events, spans_in_window, unrecorded
 from scoring.features.event_rows import EventRows, event_rows, in_window
 from scoring.features.feature import Feature
 from scoring.features.selections import Selections
@@ -173,7 +173,8 @@ class CriteriaCompiler:
         rows = self.rows(leaf)
         if (rows.feeds | rows.also_needs) - self._provides:
             return "FALSE"
-        return self._complete(rows.feeds, rows.also_needs | rows.tests, within, leaf.before)
+        patchy = hiding_events(self._records, self._coverage, rows.tests)
+        return self._complete(rows.feeds, rows.also_needs | patchy, within, leaf.before)
 
     def _count(self, leaf: Events) -> Range:
         rows = self.rows(leaf)

@@ -17,6 +17,7 @@ from scoring.queries.lists import ListQuery
 from scoring.queries.scope import EVERYONE
 from scoring.stats.cutoffs import Cutoff
 from scoring.validation.assess import assess
+from tests import commands
 from tests.dashboard.clinic import account
 from tests.dashboard.figures import publish, seen_by
 from tests.scoring.validation.predictions import simulated_predictions
@@ -91,6 +92,20 @@ def test_a_patients_risk_says_so_where_such_risks_were_wrong_in_testing(overstat
     assert said(run, high).endswith(f"about {rounded(100 * happened)}% had the outcome.")
     assert said(run, middling) == ""
     assert said(publish(tmp_path, table.drop(columns="outcome")), high) == ""
+
+
+@pytest.mark.parametrize("command", [["list"], ["export", "scores"]])
+def test_the_command_line_warns_of_risks_that_were_wrong_in_testing(overstated, tmp_path, command):
+    def said(run):
+        result = commands.run(*command, "--model", "admission", workspace=run.workspace)
+        assert result.code == 0, result.err
+        return result.err
+
+    table, run = overstated
+    happened = table.loc[table["risk"] > 0.7, "outcome"].mean()
+    assert "Some risks may be too high." in said(run)
+    assert f"about {rounded(100 * happened)}% had the outcome." in said(run)
+    assert "may be too" not in said(publish(tmp_path, people()))
 
 
 def test_the_sentence_above_a_list_promises_what_was_validated_or_says_that_nothing_was(overstated, tmp_path):

@@ -29,13 +29,19 @@ def november(built_once, tables):
 
 
 @pytest.fixture(scope="session")
-def clean(built_once, tables, november):
-    """December's list of everyone, from complete records, with each patient's hospitals."""
+def complete(built_once, tables, november):
+    """The workspace after a December of complete records."""
 
     def build(folder):
         assert run("score", tables, "--model", MODEL, workspace=shutil.copytree(november, folder)).code == 0
 
-    return everyone(built_once("coverage-december", build))
+    return built_once("coverage-december", build)
+
+
+@pytest.fixture(scope="session")
+def clean(complete):
+    """December's list of everyone, from complete records, with each patient's hospitals."""
+    return everyone(complete)
 
 
 @pytest.fixture
