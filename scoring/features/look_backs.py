@@ -70,8 +70,8 @@ def _days_within(day: str, before_first: str, last: str, share: str) -> str:
 
 
 def reworded(feature: Feature, gaps: list[Gap]) -> Feature:
-    """The feature with "the last year" reworded as "the last year of records", if its feeds have gaps."""
-    if not (passed := [gap for gap in gaps if gap.feed in feature.feeds]):
+    """The feature with "the last year" reworded as "the last year of records", if it looks past a gap."""
+    if not (passed := [gap for gap in gaps if gap.feed in feature.feeds and not gap.column]):
         return feature
     lags = [gap.first - timedelta(1) for gap in passed if gap.is_lag]
     ending = f" (to {min(lags).day} {min(lags):%b})" if lags else ""
