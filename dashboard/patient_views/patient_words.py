@@ -128,8 +128,12 @@ def data_flags(manifest: Manifest, row: Row) -> list[str]:
 
 
 def incomplete_at_own_places(manifest: Manifest, row: Row) -> list[str]:
-    """The patient's incomplete feeds, except those that only lag site-wide, which the page reports once."""
-    gaps = {gap.feed for gap in manifest.gaps if not gap.is_lag and gap.kind != "dip"}
+    """The patient's incomplete feeds, except for a site-wide lag or test, which the page reports once."""
+    gaps = {
+        gap.feed
+        for gap in manifest.gaps
+        if not (gap.is_lag or gap.kind == "dip" or (gap.test and gap.place_type == "site"))
+    }
     return [feed for feed in FEEDS if feed in gaps and feed in (row.get("incomplete") or ())]
 
 

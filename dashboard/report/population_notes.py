@@ -7,7 +7,6 @@ from dashboard.access.results import Area, gap_warnings
 from dashboard.charts.exhibit import RULE_NOTE, listing
 from dashboard.charts.place_cells import PARTIAL
 from dashboard.report.population import WHOLE, adjusted_for
-from scoring.queries.missing_tests import missing_test
 from scoring.runs.segments import Measure
 from scoring.wording.gaps import feed_names, spelt_out
 
@@ -67,7 +66,7 @@ def about_standardising(population: Population) -> list[str]:
 
 def small_print(population: Population) -> list[str]:
     gaps = population.run.manifest.gaps
-    notes = [GAPS] if any(gap.place_type != "site" and not missing_test(gap) for gap in gaps) else []
+    notes = [GAPS] if any(gap.place_type != "site" and not gap.test for gap in gaps) else []
     if not population.rule.exact:
         notes.append(f"{RULE_NOTE} {COST_RULE}" if "cost" in population.measures else RULE_NOTE)
     return notes

@@ -65,7 +65,7 @@ def gaps_in_tests(
         for stretch in shortfalls(site_rows, at_site, SILENT, to_end, elsewhere):
             gap = as_gap(stretch, at_site, timeline, feed, "site", "")
             sent[timeline.span(gap.first, gap.last)] = 0
-            yield gap.model_copy(update={"column": test})
+            yield gap.model_copy(update={"column": test, "in_one_test": True})
         if len(at_practices.places) < 2:
             continue
         shape = at_site * sent
@@ -82,7 +82,7 @@ def gaps_in_tests(
                 continue
             for stretch in stretches:
                 gap = as_gap(stretch, shape, timeline, feed, "practice", place)
-                yield gap.model_copy(update={"column": test})
+                yield gap.model_copy(update={"column": test, "in_one_test": True})
 
 
 def _daily(days: np.ndarray, timeline: Timeline) -> np.ndarray:

@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from scoring.coverage.counts import HOSPITAL_FEEDS
 from scoring.dates import add_months
-from scoring.queries.missing_tests import missing_test
 from scoring.runs.coverage import MONTHS_THAT_MATTER, Gap, recent
 from scoring.sql import text_list
 
@@ -40,7 +39,7 @@ def build_uncovered(con: duckdb.DuckDBPyConnection, gaps: list[Gap], as_of: date
     `test` is set where only that test is missing, which is too little to keep anyone out of training.
     """
     rows = [
-        gap.model_dump() | gap.catchment.model_dump() | {"test": missing_test(gap)}
+        gap.model_dump() | gap.catchment.model_dump() | {"test": gap.test}
         for gap in gaps
         if gap.place_type != "site"
     ]

@@ -7,7 +7,6 @@ import pyarrow as pa
 from scoring.criteria.values import Period
 from scoring.dates import add_months
 from scoring.features.query import date_sql
-from scoring.queries.missing_tests import missing_test
 from scoring.records.records import Records
 from scoring.runs.coverage import MONTHS_THAT_MATTER, Coverage
 from scoring.sql import is_among
@@ -49,7 +48,7 @@ def hiding_events(records: Records, coverage: Coverage, tests: frozenset[str]) -
 
     A laboratory that drops urea but still reports creatinine hides no check of renal function.
     """
-    patchy = tests.intersection(map(missing_test, coverage.gaps))
+    patchy = tests.intersection(gap.test for gap in coverage.gaps)
     if not patchy:
         return patchy
     with records.con.cursor() as cursor:
@@ -72,9 +71,7 @@ def spans_in_window(
     """
     missing = feeds | {UNREGISTERED} if within and feeds & FROM_PRACTICES else feeds
     missing |= {
-        f"{gap.feed}.{gap.column}"
-        for gap in coverage.gaps
-        if gap.feed in feeds and missing_test(gap) in columns
+        f"{gap.feed}.{gap.column}" for gap in coverage.gaps if gap.feed in feeds and gap.test in columns
     }
     reach = within or _recent_history(before)
     named = ", ".join(f"'{feed}'" for feed in sorted(missing))

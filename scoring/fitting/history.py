@@ -9,7 +9,6 @@ from scoring.features.site_columns import DATES
 from scoring.features.source import FeatureSource
 from scoring.features.view_feeds import stopped_before
 from scoring.fitting.recipe import Recipe
-from scoring.queries.missing_tests import missing_test
 from scoring.runs.coverage import Feed, Gap
 from scoring.wording.gaps import FEEDS, name_of_test
 
@@ -115,7 +114,7 @@ def gaps_to_avoid(source: FeatureSource, recipe: Recipe, needs: Collection[str])
     """
     required = source.expand([each.name for each in recipe.spec.inputs if each.required])
     essential = {None, *drawn_on(source, [*recipe.cohort_flags, *required])}
-    return [gap for gap in widespread_gaps(source, needs) if missing_test(gap) in essential]
+    return [gap for gap in widespread_gaps(source, needs) if gap.test in essential]
 
 
 def holes_and_dips(source: FeatureSource) -> list[Gap]:
@@ -151,7 +150,7 @@ def why_unavailable(source: FeatureSource, feature: str, index: date | None) -> 
         for gap in gaps:
             # A model must not come to rely on a test that it will not have when it scores.
             retired = gap.kind == "stopped" and gap.first <= stopped_before(source.records.as_of)
-            if (test := missing_test(gap)) and (retired or gap.days_within(since + GRACE, index)):
+            if (test := gap.test) and (retired or gap.days_within(since + GRACE, index)):
                 return f"the {name_of_test(test)} results are incomplete"
         if incomplete := [gap.column or gap.feed for gap in gaps if gap.days_within(since + GRACE, index)]:
             return f"too many people's records of {in_words(incomplete)} are incomplete"

@@ -13,7 +13,6 @@ from scoring.fitting.recipe import Recipe
 from scoring.fitting.results import CannotFit
 from scoring.models.burden import burden_direction
 from scoring.models.spec import Spec
-from scoring.queries.missing_tests import missing_test
 from scoring.runs.coverage import Gap
 from scoring.wording.gaps import what_is_missing, when
 
@@ -70,7 +69,7 @@ def make_plan(recipe: Recipe, source: FeatureSource) -> Plan:
 
 def patchy_feeds(source: FeatureSource, names: Iterable[str]) -> frozenset[str]:
     """Those of these feeds that have a gap at some practice or hospital."""
-    at_places = (gap for gap in source.gaps if gap.place_type != "site" and not missing_test(gap))
+    at_places = (gap for gap in source.gaps if gap.place_type != "site" and not gap.test)
     return frozenset(gap.feed for gap in at_places).intersection(names)
 
 

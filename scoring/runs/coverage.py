@@ -48,6 +48,8 @@ class Gap(BaseModel, frozen=True):
     missing_share: float = 1.0
     # Set if the rows are there but this column of theirs, which is usually filled, is blank.
     column: str | None = None
+    # Set if the column is one test, which is missing while the rest of the feed goes on.
+    in_one_test: bool = False
     catchment: Catchment = Catchment()
 
     @property
@@ -58,6 +60,11 @@ class Gap(BaseModel, frozen=True):
     def is_lag(self) -> bool:
         """Whether it is only the time since its feed's `complete_to`."""
         return self.place_type == "site" and self.kind == "stopped" and not self.column
+
+    @property
+    def test(self) -> str | None:
+        """The key of the test, if the gap is in one test alone."""
+        return self.column if self.in_one_test else None
 
     def touches(self, practices: Collection[str | None], hospitals: Collection[str]) -> bool:
         """Whether it bears on the patients of any of these places."""
@@ -70,7 +77,13 @@ class Gap(BaseModel, frozen=True):
 
 
 def recent(gaps: list[Gap], as_of: date) -> list[Gap]:
-    return [gap for gap in gaps if gap.last > add_months(as_of, -MONTHS_THAT_MATTER)]
+    """The gaps worth a warning. A test that the whole site gave up long ago is like one that it never had."""
+    since = add_months(as_of, -MONTHS_THAT_MATTER)
+
+    def given_up(gap: Gap) -> bool:
+        return bool(gap.test) and (gap.place_type, gap.kind) == ("site", "stopped") and gap.first <= since
+
+    return [gap for gap in gaps if gap.last > since and not given_up(gap)]
 
 
 class Activity(BaseModel):

@@ -7,7 +7,6 @@ from functools import cache
 from itertools import groupby
 
 from assets import ASSETS
-from scoring.queries.missing_tests import missing_test
 from scoring.runs.coverage import Activity, Gap
 from scoring.runs.manifest import Manifest
 
@@ -79,7 +78,7 @@ def when(gap: Gap, dated: Dated = str) -> str:
 
 def what_is_missing(*gaps: Gap) -> str:
     """For gaps in tests, or in the same column, if any: "almost no ED visits or hospital stays"."""
-    if tests := sorted(filter(None, map(missing_test, gaps))):
+    if tests := sorted(gap.test for gap in gaps if gap.test):
         return f"almost no {_listed(map(name_of_test, tests), 'or')} results"
     feeds = sorted({gap.feed for gap in gaps}, key=list(FEEDS).index)
     shares = {round(gap.missing_share, 1) for gap in gaps}
@@ -101,7 +100,9 @@ def gap_notices(manifest: Manifest, gaps: Iterable[Gap], dated: Dated = str) -> 
     for _, at_place in groupby(sorted(gaps, key=place), place):
         found = list(at_place)
         reading = "Risks allow for it, but some may still be too low"
-        if any(gap.kind != "dip" for gap in found):
+        if all(gap.test for gap in found):
+            reading = "Risks that use them may be too low, and some care gaps may be missed"
+        elif any(gap.kind != "dip" for gap in found):
             reading = "The records are incomplete, so some risks may be too low"
         notices.append(
             f"{place_name(manifest, found[0])} has {'; and '.join(clauses(found, dated))}. {reading}."
@@ -115,7 +116,7 @@ def clauses(gaps: Iterable[Gap], dated: Dated = str) -> list[str]:
     for gap in sorted(_joined(gaps), key=lambda gap: (gap.missing_share <= ALMOST_ALL, gap.days)):
         for position, (common, members) in enumerate(groups):
             overlap = common.days_within(gap.first, gap.last)
-            alike = common.column == gap.column or (missing_test(common) and missing_test(gap))
+            alike = common.column == gap.column or (common.test and gap.test)
             if alike and overlap > 0.6 * max(common.days, gap.days):
                 days = {"first": max(common.first, gap.first), "last": min(common.last, gap.last)}
                 groups[position] = common.model_copy(update=days), [*members, gap]

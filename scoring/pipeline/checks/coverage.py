@@ -5,7 +5,6 @@ from datetime import timedelta
 
 from scoring.coverage.last_run import gains
 from scoring.features.source import FeatureSource
-from scoring.queries.missing_tests import missing_test
 from scoring.records.records import Records
 from scoring.runs.coverage import Coverage, Gap
 from scoring.wording.gaps import clauses, feed_names
@@ -62,7 +61,7 @@ def changed_feeds(coverage: Coverage, last_run: Coverage) -> Iterator[str]:
 
 def _stops_a_run(gap: Gap) -> bool:
     # Laboratories often add and retire tests, and one test moves few risks by much.
-    if missing_test(gap):
+    if gap.test:
         return False
     return gap.place_type == "site" and (gap.kind == "hole" or (gap.kind == "stopped" and bool(gap.column)))
 

@@ -5,6 +5,7 @@ from datetime import date
 import pandas as pd
 import pytest
 
+from dashboard.patient_views.patient_words import data_flags
 from scoring.features.source import FeatureSource
 from scoring.records.load import load_records
 from scoring.runs.care_gaps import GAPS
@@ -61,10 +62,21 @@ def test_nobody_is_overdue_for_a_test_that_the_site_has_stopped_sending(december
     result, workspace = december(without_test("HbA1c", LONG_AGO), over=None)
     assert result.code == 0, result.err
     assert "almost no HbA1c results" in result.err
+    assert (
+        data_flags(live_run(workspace).manifest, {"incomplete": ["results"], "age": 50, "sex": "male"}) == []
+    )
     found = states(workspace, "hba1c-overdue")
     assert "open" not in found
     assert found["cannot_tell"] > states(complete, "hba1c-overdue")["open"]
     assert states(workspace, "pincer-ac")["open"] == states(complete, "pincer-ac")["open"]
+
+
+def test_a_test_given_up_years_ago_prompts_nobody_and_marks_nobody(december):
+    result, workspace = december(without_test("HbA1c", "2023-01-01"), over=None)
+    assert result.code == 0, result.err
+    assert "open" not in states(workspace, "hba1c-overdue")
+    assert not live_run(workspace).manifest.gaps
+    assert not everyone(workspace).incomplete.any()
 
 
 def test_one_practices_loss_leaves_the_other_practices_prompts(december, complete, registrations, patients):
