@@ -154,13 +154,20 @@ class CriteriaCompiler:
         if not feature.feeds or not (feature.kind in ("flag", "count") or feature.total or is_time_since):
             return Operand(f"{{{name}}}")
         within = Period(feature.lookback_months, "months") if feature.lookback_months else None
-        feeds = frozenset(feature.feeds)
-        complete = "FALSE" if feeds - self._provides else self._complete(feeds, feature.needs, within, None)
+        complete = self._complete(frozenset(feature.feeds), feature.needs, within, None)
         return Operand(f"{{{name}}}", complete, is_time_since)
 
     def _complete(
-        self, feeds: frozenset[str], columns: frozenset[str], within: Period | None, before: Period | None
+        self,
+        feeds: frozenset[str],
+        also_needs: frozenset[str],
+        within: Period | None,
+        before: Period | None,
+        tests: frozenset[str] = frozenset(),
     ) -> str:
+        if (feeds | also_needs) - self._provides:
+            return "FALSE"
+        columns = also_needs | hiding_events(self._records, self._coverage, tests)
         spans = spans_in_window(self._coverage, feeds, columns, within, before)
         missing = self._part("unrecorded_spans", f"max(CASE WHEN {spans} THEN 1 END)")
         at_site = complete_at_site(self._coverage, feeds, columns, within, before)
@@ -171,10 +178,7 @@ class CriteriaCompiler:
         if isinstance(leaf, Medicine | Diagnosis):
             self.selections.of(leaf, within.most_days if within else None)
         rows = self.rows(leaf)
-        if (rows.feeds | rows.also_needs) - self._provides:
-            return "FALSE"
-        patchy = hiding_events(self._records, self._coverage, rows.tests)
-        return self._complete(rows.feeds, rows.also_needs | patchy, within, leaf.before)
+        return self._complete(rows.feeds, rows.also_needs, within, leaf.before, rows.tests)
 
     def _count(self, leaf: Events) -> Range:
         rows = self.rows(leaf)
