@@ -7,6 +7,7 @@ from functools import cache
 from itertools import groupby
 
 from assets import ASSETS
+from scoring.criteria.words import mid_sentence
 from scoring.runs.coverage import Activity, Gap
 from scoring.runs.manifest import Manifest
 
@@ -36,9 +37,7 @@ def feed_names(feeds: Iterable[str], joined_by: str = "and") -> str:
 
 def name_of_test(key: str) -> str:
     """A test's name, for the middle of a sentence. A site's own test is named by its key."""
-    label = _test_labels().get(key, key.replace("_", " "))
-    first_word = label.split()[0]
-    return label[0].lower() + label[1:] if first_word.istitle() else label
+    return mid_sentence(_test_labels().get(key, key.replace("_", " ")))
 
 
 @cache
