@@ -118,8 +118,9 @@ def export(
 def scores(source: Source) -> list[str]:
     """A row for each patient and model, in a query for each model."""
     run, entries = source.run, source.entries
-    for notice in dict.fromkeys(notice for entry in entries for notice in notices_of(run, entry)):
-        models = [entry.id for entry in entries if notice in notices_of(run, entry)]
+    notices = {entry.id: notices_of(run, entry) for entry in entries}
+    for notice in dict.fromkeys(notice for own in notices.values() for notice in own):
+        models = [entry.id for entry in entries if notice in notices[entry.id]]
         say(notice if len(models) == len(entries) else f"{', '.join(models)}: {notice}")
     queries = []
     for entry in entries:
